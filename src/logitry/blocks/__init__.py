@@ -1,0 +1,1 @@
+"""Some rows of a design matrix, and their algebra."""

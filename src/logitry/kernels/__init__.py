@@ -1,0 +1,1 @@
+"""Numba loops over plain arrays. Import them late: small inputs never load the compiler."""

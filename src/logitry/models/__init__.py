@@ -1,0 +1,1 @@
+"""Functions from a data set to a frozen fitted value."""

@@ -1,0 +1,1 @@
+"""Values computed on a batch of rows that merge exactly."""

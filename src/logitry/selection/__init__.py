@@ -1,0 +1,1 @@
+"""Choosing by held-out rows: folds, cross-validation and thresholds."""

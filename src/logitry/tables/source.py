@@ -1,0 +1,90 @@
+"""What every kind of input is opened into, and what the opener is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from logitry.arrays import Array, namespace
+from logitry.errors import InputError, Notice, listing, suggestion
+from logitry.tables.columns import Chunk, Kind
+from logitry.tables.table import Table
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Which columns to read. Chunks key them by these names, however the input spells them."""
+
+    # None asks for every column that has no role and is not ignored.
+    features: Sequence[str] | None = None
+    # Columns that hold the labels, weights, offsets or groups; the target comes first.
+    roles: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    # Kinds that are already settled: by a fitted model, by `categorical`, or by a role.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+
+    def resolve(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
+        """The features' names, and each wanted column's name in the header."""
+        find = _finder(header)
+        spelling = {name: find(name) for name in (*self.roles, *self.kinds)}
+        if self.features is not None:
+            features = tuple(self.features)
+            spelling |= {name: find(name) for name in features}
+        else:
+            taken = {find(name) for name in (*self.roles, *self.ignore)}
+            asked_as = {found: name for name, found in spelling.items()}
+            free = {asked_as.get(name, name): name for name in header if name not in taken}
+            features = tuple(free)
+            spelling |= free
+        return features, {name: spelling[name] for name in (*features, *self.roles)}
+
+
+def _finder(header: Sequence[str]) -> Callable[[str], str]:
+    """Finds a name as it is, or else by the one header that differs only in case or padding."""
+    exact = set(header)
+    if len(exact) < len(header):
+        repeated = sorted({name for name in header if header.count(name) > 1})
+        raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
+
+    def find(name: str) -> str:
+        if name in exact:
+            return name
+        alike = [other for other in header if other.strip().casefold() == name.strip().casefold()]
+        if len(alike) != 1:
+            raise InputError(f"There is no column {name!r}. {suggestion(name, header)}")
+        return alike[0]
+
+    return find
+
+
+def _position(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def stack_rows(parts: Table[Array]) -> Any:
+    """Join per-row results into one array, on the device that they are on."""
+    arrays = list(parts)
+    if len(arrays) == 1:
+        return arrays[0]
+    if isinstance(arrays[0], np.ndarray):
+        return np.concatenate(arrays)
+    return namespace(arrays[0]).concat(arrays)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Source:
+    """An opened input."""
+
+    chunks: Table[Chunk]
+    n_rows: int
+    features: tuple[str, ...]
+    # False where the names are made up (x0, x1, ...) and columns go by position.
+    is_named: bool
+    notices: tuple[Notice, ...] = ()
+    # Says where a row is, for a message: "row 7 (counting from 0)" or "line 9 of a.csv".
+    locate: Callable[[int], str] = _position
+    # Turns per-row results into what the user gets back.
+    collect: Callable[[Table[Array]], Any] = stack_rows

@@ -1,0 +1,88 @@
+"""A table is an ordered run of parts, wherever they live. Algorithms only map and fold it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+from logitry.threads import ordered_map, serial_blas
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_MOST_CELLS = 2**22
+_MOST_ROWS = 2**17
+_CELLS_WORTH_A_THREAD = 2**17
+
+
+def merged(left: Any, right: Any) -> Any:
+    """Merge two reductions by their own rule; numbers and arrays add."""
+    return left.merge(right) if hasattr(left, "merge") else left + right
+
+
+class Table(ABC, Generic[T]):
+    """Has at least one part. Work given to a table must be pure, and may run on another machine."""
+
+    @abstractmethod
+    def map(self, work: Callable[[T], U]) -> Table[U]:
+        """Transform each part lazily: the work runs again whenever the result is read."""
+
+    @abstractmethod
+    def fold(self, work: Callable[[T], U], merge: Callable[[U, U], U] = merged) -> U:
+        """Reduce each part, and merge the results in an order that timing cannot change."""
+
+    @abstractmethod
+    def keep(self) -> Table[T]:
+        """Run the pending work once, and store its results where the parts live."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[T]:
+        """Bring the parts here, in order, a few at a time."""
+
+
+class MemoryTable(Table[T]):
+    """Parts in this process, worked on by its threads."""
+
+    def __init__(self, parts: Sequence[Any], pending: Callable[[Any], T] | None = None) -> None:
+        self._parts = parts
+        self._pending = pending
+
+    def map(self, work: Callable[[T], U]) -> Table[U]:
+        return MemoryTable(self._parts, self._then(work))
+
+    def fold(self, work: Callable[[T], U], merge: Callable[[U, U], U] = merged) -> U:
+        if len(self._parts) == 1:
+            return self._then(work)(self._parts[0])
+        with serial_blas:
+            return reduce(merge, ordered_map(self._then(work), self._parts))
+
+    def keep(self) -> Table[T]:
+        return MemoryTable(list(self))
+
+    def __iter__(self) -> Iterator[T]:
+        if self._pending is None:
+            yield from self._parts
+        elif len(self._parts) == 1:
+            yield self._pending(self._parts[0])
+        else:
+            with serial_blas:
+                yield from ordered_map(self._pending, self._parts)
+
+    def _then(self, work: Callable[[T], U]) -> Callable[[Any], U]:
+        pending = self._pending
+        return work if pending is None else lambda part: work(pending(part))
+
+
+def row_ranges(n_rows: int, n_cells: int) -> list[slice]:
+    """Cut rows into parts. The cuts depend on the shape alone, so threads cannot change a sum."""
+    count = max(
+        -(-n_cells // _MOST_CELLS),
+        -(-n_rows // _MOST_ROWS),
+        min(n_cells // _CELLS_WORTH_A_THREAD, 8),
+    )
+    if count <= 1:
+        return [slice(0, n_rows)]
+    count = min(count + count % 2, n_rows)
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
