@@ -25,6 +25,12 @@ class Request:
     ignore: Sequence[str] = ()
     # Kinds that are already settled: by a fitted model, by `categorical`, or by a role.
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    # In scoring: the names to give, in order, to the columns of an input that has none,
+    positions: Sequence[str] | None = None
+    # or to those of any input, where the model was fitted without names.
+    by_position: bool = False
+    # True where even a numeric array must come as columns, to be imputed or transformed.
+    by_column: bool = False
 
     def resolve(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
         """The features' names, and each wanted column's name in the header."""

@@ -1,0 +1,63 @@
+"""A block together with what else is known of its rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from logitry.arrays import Array, Ints, namespace
+from logitry.blocks.block import Block
+
+_ONES = np.ones(2**17)
+_ONES.flags.writeable = False
+
+
+class Remark(NamedTuple):
+    """Rows of a batch whose value in one column was not used as it came."""
+
+    kind: Literal["unseen", "imputed", "dropped", "unlabelled"]
+    column: str
+    rows: Ints
+    levels: tuple[Any, ...] = ()  # the unseen ones
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Batch:
+    """Rows are never taken out of a table. One that is dropped or held out has weight zero."""
+
+    block: Block
+    start: int = 0  # the first row's place in the input
+    labels: Array | None = None  # int32 indices into the classes
+    given_weights: Array | None = None
+    offset: Array | None = None  # scores × rows
+    groups: Any = None  # a column of cluster or fold names, as it was read
+    remarks: tuple[Remark, ...] = ()
+
+    def __len__(self) -> int:
+        return self.block.shape[0]
+
+    @property
+    def weights(self) -> Array:
+        if self.given_weights is not None:
+            return self.given_weights
+        n_rows = len(self)
+        return self.block.put(_ONES[:n_rows] if n_rows <= len(_ONES) else np.ones(n_rows))
+
+    def with_block(self, block: Block) -> Batch:
+        return Batch(block, self.start, self.labels, self.given_weights, self.offset, self.groups)
+
+    def scaled(self, factors: Array) -> Batch:
+        """The same rows, each with its weight multiplied."""
+        weights = self.weights * factors
+        return Batch(self.block, self.start, self.labels, weights, self.offset, self.groups)
+
+    def take(self, rows: Ints) -> Batch:
+        there = self.block.put(rows)
+        labels, weights, offset = (
+            None if values is None else namespace(values).take(values, there, axis=values.ndim - 1)
+            for values in (self.labels, self.given_weights, self.offset)
+        )
+        groups = None if self.groups is None else self.groups[rows]
+        return Batch(self.block.take(rows), self.start, labels, weights, offset, groups)

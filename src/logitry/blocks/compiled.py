@@ -1,0 +1,76 @@
+"""A large NumPy matrix: the dense block, with kernels for what a fit does most."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from logitry.arrays import Floats
+from logitry.blocks.block import Block, ColumnSummary, Fused
+from logitry.blocks.dense import DenseBlock
+
+
+def numpy_block(x: NDArray[Any], *, compiled: bool) -> DenseBlock:
+    return CompiledBlock(x) if compiled else DenseBlock(x)
+
+
+class CompiledBlock(DenseBlock):
+    """Reads float32 or float64 in place, provided that rows or columns are contiguous."""
+
+    def centred(self, centre: Floats, spread: Floats) -> Block:
+        return CompiledBlock(self.x, centre)
+
+    def summarise(self, weights: Floats) -> ColumnSummary:
+        from logitry.kernels.compiler import read_only
+        from logitry.kernels.summaries import summarise_columns, summarise_rows
+
+        flat, stride, by_rows = self._flattened()
+        origin = self.x[weights.argmax()].astype(np.float64)
+        out = np.stack([np.zeros_like(origin), np.zeros_like(origin), origin, origin])
+        if by_rows:
+            summarise_rows(flat, stride, read_only(weights), origin, out)
+        else:
+            summarise_columns(flat, stride, read_only(weights), origin, out, np.empty((2, 256)))
+        with np.errstate(invalid="ignore", over="ignore"):
+            shift = out[0] / weights.sum()
+            scatter = np.maximum(out[1] - shift * out[0], 0.0)
+            return ColumnSummary(origin + shift, scatter, out[2], out[3])
+
+    def fused(self, coef: Floats) -> Fused:
+        from logitry.kernels.layouts import Buffered, ColumnMajor, RowMajor
+
+        flat, stride, by_rows = self._flattened()
+        n_scores, n_terms = coef.shape
+        centre = np.zeros(n_terms) if self.centre is None else np.array(self.centre)
+        gradient = np.zeros(coef.shape)
+        shared = flat, stride, centre, np.array(coef, order="C"), gradient
+        layout: tuple[Any, ...]
+        if n_scores > 1 and n_terms > 1:
+            tile_rows = _fitting(2**15, n_terms, 64, 256)
+            buffer = np.zeros((tile_rows, n_terms), order="C" if by_rows else "F")
+            logits = np.empty((n_scores, tile_rows))
+            layout = Buffered(*shared, buffer, logits, np.empty(coef.shape))
+        elif by_rows:
+            layout, tile_rows = RowMajor(*shared), _fitting(2**11, n_terms, 8, 128)
+        else:
+            layout, tile_rows = ColumnMajor(*shared), _fitting(2**16, n_terms, 128, 2048)
+        return Fused(layout, tile_rows, lambda: gradient)
+
+    def _flattened(self) -> tuple[NDArray[Any], int, bool]:
+        """The memory under `x`, the step between its lines, and whether those lines are rows."""
+        x = self.x
+        if x.itemsize not in x.strides or min(x.strides) <= 0 or not x.flags.aligned:
+            x = x.copy()
+        down, across = (step // x.itemsize for step in x.strides)
+        span = (x.shape[0] - 1) * down + (x.shape[1] - 1) * across + 1 if x.size else 0
+        by_rows = across == 1 and down > 1
+        flat = as_strided(x, (span,), (x.itemsize,), writeable=False)
+        return flat, down if by_rows else across, by_rows
+
+
+def _fitting(cells: int, n_terms: int, least: int, most: int) -> int:
+    """The rows in a tile of about so many cells: a multiple of eight."""
+    return min(max(cells // max(n_terms, 1) // 8 * 8, least), most)

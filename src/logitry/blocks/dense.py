@@ -1,0 +1,144 @@
+"""A dense matrix from any array-API library, on any device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from logitry.arrays import Array, Floats, Ints, beside, namespace, to_host
+from logitry.blocks.block import Block, ColumnSummary
+
+_CACHED_CELLS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class DenseBlock(Block):
+    """`x` less `centre`. Tiles are widened and centred as they are used, so X is never copied."""
+
+    x: Array
+    centre: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n_rows, n_terms = self.x.shape
+        return n_rows, n_terms
+
+    @property
+    def costs(self) -> tuple[float, float]:
+        n_rows, n_terms = self.shape
+        return n_rows * n_terms, n_rows * n_terms * (3 + n_terms / 40)
+
+    def times(self, coef: Floats) -> Array:
+        there = self.put(coef)
+        parts = [there @ tile.T for _, tile in self._tiles()]
+        return parts[0] if len(parts) == 1 else namespace(self.x).concat(parts, axis=1)
+
+    def transposed_times(self, values: Array) -> Floats:
+        return _add([values[:, rows] @ tile for rows, tile in self._tiles()])
+
+    def grams(self, weights: Array, *, rough: bool = False) -> Floats:
+        xp, (count, _), n_terms = namespace(self.x), weights.shape, self.shape[1]
+        if count > max(2, n_terms // 4):
+            return self._many_grams(weights)
+        narrow = rough and n_terms > 32
+        roots = xp.astype(xp.sqrt(weights), xp.float32) if narrow else xp.sqrt(weights)
+        grams = np.zeros((count, n_terms, n_terms))
+        # Each tile costs a pass over the result too, so it must be the larger of the two.
+        for rows, tile in self._tiles(max(_CACHED_CELLS * 2, n_terms**2), copied=True):
+            values = xp.astype(tile, xp.float32) if narrow else tile
+            for index in range(count):
+                scaled = values * roots[index, rows][:, None]
+                grams[index] += to_host(scaled.T @ scaled)
+        return grams
+
+    def _many_grams(self, weights: Array) -> Floats:
+        """One product of all the weights with all the pairs of columns."""
+        xp, count, n_terms = namespace(self.x), weights.shape[0], self.shape[1]
+        first, second = np.triu_indices(n_terms)
+        left, right = self.put(first), self.put(second)
+        upper = np.zeros((count, len(first)))
+        for rows, tile in self._tiles(256 * n_terms, copied=True):
+            pairs = xp.take(tile.T, left, axis=0) * xp.take(tile.T, right, axis=0)
+            upper += to_host(weights[:, rows] @ pairs.T)
+        grams = np.empty((count, n_terms, n_terms))
+        grams[:, first, second] = grams[:, second, first] = upper
+        return grams
+
+    def powers(self, weights: Array) -> tuple[Floats, Floats]:
+        sums, squares = [], []
+        for rows, tile in self._tiles(copied=True):
+            sums.append(weights[:, rows] @ tile)
+            squares.append(weights[:, rows] @ (tile * tile))
+        return _add(sums), _add(squares)
+
+    def summarise(self, weights: Array) -> ColumnSummary:
+        xp, x = namespace(self.x), self.dense()
+        counted = weights > 0
+        # Sums about one of the rows are exactly zero for a constant column.
+        origin = x[int(xp.argmax(weights)), :]
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps = x - origin
+            shift = (weights @ gaps) / xp.sum(weights)
+            gaps -= shift
+            scatter = weights @ (gaps * gaps)
+        if not xp.all(counted):
+            x = xp.where(counted[:, None], x, origin)
+        ranges = to_host(xp.min(x, axis=0)), to_host(xp.max(x, axis=0))
+        return ColumnSummary(to_host(origin) + to_host(shift), to_host(scatter), *ranges)
+
+    def centred(self, centre: Floats, spread: Floats) -> Block:
+        if isinstance(self.x, np.ndarray):
+            # NumPy arrays come here only when small, and then one copy beats one a pass.
+            return DenseBlock(np.subtract(self.x, centre, order="F"))
+        return DenseBlock(self.x, self.put(centre))
+
+    def take(self, rows: Ints | slice) -> DenseBlock:
+        if isinstance(rows, slice) or isinstance(self.x, np.ndarray):
+            return replace(self, x=self.x[rows, :])
+        return replace(self, x=namespace(self.x).take(self.x, self.put(rows), axis=0))
+
+    def select(self, terms: Ints) -> DenseBlock:
+        xp, there = namespace(self.x), self.put(terms)
+        centre = None if self.centre is None else xp.take(self.centre, there)
+        x = self.x[:, terms] if xp is np else xp.take(self.x, there, axis=1)
+        return replace(self, x=x, centre=centre)
+
+    def dense(self) -> Array:
+        return self._widened(self.x)
+
+    def first_non_finite(self) -> tuple[int, int, float] | None:
+        xp = namespace(self.x)
+        rows, terms = xp.nonzero(~xp.isfinite(self.x))
+        if rows.shape[0] == 0:
+            return None
+        row, term = int(rows[0]), int(terms[0])
+        return row, term, float(self.x[row, term])
+
+    def put(self, values: Any) -> Array:
+        return beside(values, self.x)
+
+    def _widened(self, x: Array) -> Array:
+        if self.centre is not None:
+            return x - self.centre
+        xp = namespace(x)
+        return x if x.dtype == xp.float64 else xp.astype(x, xp.float64)
+
+    def _tiles(
+        self, cells: int = _CACHED_CELLS, *, copied: bool = False
+    ) -> Iterator[tuple[slice, Array]]:
+        """Runs of rows, small enough to stay cached if they or the caller will make a copy."""
+        n_rows, n_terms = self.shape
+        in_place = not copied and self.centre is None and self.x.dtype == np.float64
+        if in_place or n_rows * n_terms <= cells or not isinstance(self.x, np.ndarray):
+            yield slice(None), self.dense()
+            return
+        step = max(cells // n_terms, 8)
+        for start in range(0, n_rows, step):
+            yield slice(start, start + step), self._widened(self.x[start : start + step])
+
+
+def _add(parts: list[Array]) -> Floats:
+    return to_host(sum(parts[1:], parts[0]))

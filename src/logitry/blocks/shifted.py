@@ -1,0 +1,73 @@
+"""Centring that never touches the rows, for blocks whose zeros must stay unstored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitry.arrays import Array, Floats, Ints, namespace, to_host
+from logitry.blocks.block import Block, ColumnSummary, Fused
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shifted(Block):
+    """`inner` less `centre`. It loses digits on a column that is many SDs from zero."""
+
+    inner: Block
+    centre: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.inner.shape
+
+    @property
+    def costs(self) -> tuple[float, float]:
+        return self.inner.costs
+
+    def times(self, coef: Floats) -> Array:
+        return self.inner.times(coef) - self.put((coef @ self.centre)[:, None])
+
+    def transposed_times(self, values: Array) -> Floats:
+        return self.inner.transposed_times(values) - _totals(values) * self.centre
+
+    def grams(self, weights: Array, *, rough: bool = False) -> Floats:
+        grams = self.inner.grams(weights)
+        halves = self.inner.transposed_times(weights) - _totals(weights) * self.centre / 2
+        for gram, half in zip(grams, halves, strict=True):
+            gram -= np.column_stack([half, self.centre]) @ np.vstack([self.centre, half])
+        return grams
+
+    def powers(self, weights: Array) -> tuple[Floats, Floats]:
+        sums, squares = self.inner.powers(weights)
+        centred = sums - _totals(weights) * self.centre
+        return centred, np.maximum(squares - (sums + centred) * self.centre, 0.0)
+
+    def summarise(self, weights: Array) -> ColumnSummary:
+        raise TypeError("Summarise a block before centring it.")
+
+    def centred(self, centre: Floats, spread: Floats) -> Block:
+        raise TypeError("A block is centred once.")
+
+    def take(self, rows: Ints | slice) -> Block:
+        return Shifted(self.inner.take(rows), self.centre)
+
+    def select(self, terms: Ints) -> Block:
+        return Shifted(self.inner.select(terms), self.centre[terms])
+
+    def dense(self) -> Array:
+        return self.inner.dense() - self.put(self.centre)
+
+    def first_non_finite(self) -> tuple[int, int, float] | None:
+        return self.inner.first_non_finite()
+
+    def put(self, values: Array) -> Array:
+        return self.inner.put(values)
+
+    def fused(self, coef: Floats) -> Fused | None:
+        fused = self.inner.fused(coef)
+        return fused and fused._replace(centre=self.centre)
+
+
+def _totals(values: Array) -> Floats:
+    return to_host(namespace(values).sum(values, axis=1, keepdims=True))

@@ -1,0 +1,141 @@
+"""What all of our scikit-learn classifiers share. Each holds one frozen model, `model_`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from logitry.errors import InputError, warn
+from logitry.models import scoring
+from logitry.models.classifier import Classifier
+from logitry.tables.dataset import Dataset, prepare
+from logitry.tables.records import Roles
+from logitry.tables.schema import ColumnOptions
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):
+    """Subclasses take `categorical`, `missing`, `formula` and `positive`."""
+
+    model_type: ClassVar[type[Classifier]]
+
+    model_: Any
+
+    @classmethod
+    def from_model(cls, model: Classifier) -> Self:
+        """A fitted estimator, with the options that would fit the same model again."""
+        schema = model.schema
+        references = {name: category.levels[0] for name, category in schema.categories.items()}
+        is_default_event = schema.positive is None or (len(schema.classes), schema.positive) == (
+            2,
+            1,
+        )
+        estimator = cls(
+            categorical=references or None,
+            missing=schema.missing,
+            positive=None if is_default_event else schema.classes[schema.positive or 0],
+            **cls._options_of(model),
+        )
+        estimator.model_ = model
+        return estimator
+
+    @staticmethod
+    def _options_of(model: Any) -> dict[str, Any]:
+        return {}
+
+    def _prepare(self, X: Any, roles: Roles) -> Dataset:
+        if roles.y is None and self.formula is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. Give "
+                "the labels, or the name of their column."
+            )
+        if getattr(roles.y, "ndim", 1) == 2 and roles.y.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        options = ColumnOptions(self.categorical, self.missing, self.formula, self.positive)
+        return prepare(X, roles, options)
+
+    def _keep(self, model: Classifier) -> Self:
+        """End a fit. A warning raised as an error leaves the estimator as it was."""
+        warn(model.notices, stacklevel=4)
+        self.model_ = model
+        return self
+
+    @property
+    def _model(self) -> Any:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted. Call `fit` first."
+            ) from None
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self._model.schema.classes)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._model.schema.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if not self._model.schema.is_named:
+            raise AttributeError("The data of the fit had no column names.")
+        return np.array(self._model.schema.columns, dtype=object)
+
+    @property
+    def terms_(self) -> list[str]:
+        """The names of the design matrix's columns, such as `age` and `student[Yes]`."""
+        return list(self._model.schema.terms)
+
+    @property
+    def aliased_(self) -> list[str]:
+        """The terms that earlier terms already determine."""
+        return [self._model.schema.terms[term] for term in self._model.aliased]
+
+    @property
+    def census_(self) -> Any:
+        """The counts of rows read, used, dropped and imputed in the fit."""
+        return self._model.census
+
+    def decision_function(self, X: Any, offset: Any = None) -> Any:
+        """The log-odds of `classes_[1]`, or with more classes a logit for each."""
+        return self._score(X, scoring.as_logits, offset)
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Any:
+        """Each row's probabilities, in the order of `classes_`."""
+        return self._score(X, scoring.as_probabilities, offset)
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
+        """The logs of the probabilities, accurate even where those round to 0 or 1."""
+        return self._score(X, scoring.as_log_probabilities, offset)
+
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        """Each row's class."""
+        return self._score(X, scoring.as_labels, offset)
+
+    def _score(self, X: Any, output: scoring.Output, offset: Any) -> Any:
+        result, notices = scoring.score(self._model, X, output, offset)
+        warn(notices, stacklevel=4)
+        return result
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `logitry.load` and the command line."""
+        from logitry.formats.model_file import save
+
+        save(self._model, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.missing == "error"
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags

@@ -1,0 +1,47 @@
+"""What every fitted classifier is: a schema, a rule from terms to logits, and a record of its fit."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from logitry.arrays import Array, Floats
+from logitry.blocks.batch import Batch
+from logitry.blocks.block import Block
+from logitry.errors import Notice
+from logitry.tables.census import Census
+from logitry.tables.schema import Schema
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Classifier(ABC):
+    """Holds no training rows. Its fields are what a model file stores, so treat them as a format."""
+
+    kind: ClassVar[str]  # its name in a model file and on the command line
+
+    schema: Schema
+    census: Census = field(default_factory=Census)
+    aliased: tuple[int, ...] = ()  # places among the terms
+    notices: tuple[Notice, ...] = ()
+
+    @abstractmethod
+    def block_logits(self, block: Block) -> Array:
+        """Scores × rows: the log-odds of the second of two classes, or else a logit for each."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise ValueError if the fields do not fit together, as in a damaged file."""
+
+    def linear_form(self) -> Floats | None:
+        """Scores × (1 + terms), intercept first, if the logits are linear in the terms."""
+        return None
+
+    def logits(self, batch: Batch) -> Array:
+        logits = self.block_logits(batch.block)
+        return logits if batch.offset is None else logits + batch.offset
+
+
+def check_shape(name: str, array: Floats, *shape: int) -> None:
+    if array.shape != shape:
+        raise ValueError(f"`{name}` has the shape {array.shape}, but the schema needs {shape}")

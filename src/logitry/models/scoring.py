@@ -1,0 +1,85 @@
+"""Runs a fitted classifier over new rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from logitry.arrays import Array, namespace
+from logitry.blocks.batch import Batch
+from logitry.errors import InputError, Notice
+from logitry.models.classifier import Classifier
+from logitry.reductions.likelihood import log_probabilities, probabilities
+from logitry.tables.census import Census
+from logitry.tables.dataset import check_finite, conform
+from logitry.tables.records import Roles
+from logitry.threads import serial_blas
+
+# From a model and its logits (scores × rows) to what the user asked for, rows first.
+Output: TypeAlias = Callable[[Classifier, Array], Array]
+
+
+def score(
+    model: Classifier, data: Any, output: Output, offset: Any = None
+) -> tuple[Any, tuple[Notice, ...]]:
+    """The output for every row, and what the user should hear about those rows."""
+    dataset = conform(model.schema, data, Roles(offset=offset))
+    logits = partial(checked_logits, model, dataset.source.locate)
+    with serial_blas:
+        parts = dataset.batches.map(
+            lambda batch: (output(model, logits(batch)), Census.of(batch, 0))
+        )
+        parts = parts.keep()
+    notices = dataset.source.notices + parts.fold(lambda part: part[1]).notices()
+    return dataset.source.collect(parts.map(lambda part: part[0])), notices
+
+
+def checked_logits(model: Classifier, locate: Callable[[int], str], batch: Batch) -> Array:
+    """Finite for every row, but NaN for those dropped for a gap."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        logits = model.logits(batch)
+    xp = namespace(logits)
+    finite = xp.isfinite(logits)
+    if not xp.all(finite):
+        check_finite(model.schema, locate, batch)
+        row = int(xp.nonzero(~xp.all(finite, axis=0))[0][0])
+        raise InputError(
+            f"The values at {locate(batch.start + row)} are too large to score. Check them."
+        )
+    for remark in batch.remarks:
+        if remark.kind == "dropped":
+            logits[:, remark.rows] = np.nan
+    return logits
+
+
+def as_logits(model: Classifier, logits: Array) -> Array:
+    return logits[0, :] if logits.shape[0] == 1 else logits.T
+
+
+def as_probabilities(model: Classifier, logits: Array) -> Array:
+    return probabilities(logits).T
+
+
+def as_log_probabilities(model: Classifier, logits: Array) -> Array:
+    return log_probabilities(logits).T
+
+
+def as_class_places(model: Classifier, logits: Array) -> Array:
+    """Each row's predicted class as its place among the classes, or -1 if it has no logits."""
+    xp = namespace(logits)
+    first = logits[0, :]
+    places = xp.astype(first > 0, xp.int64) if logits.shape[0] == 1 else xp.argmax(logits, axis=0)
+    return xp.where(xp.isnan(first), -1, places)
+
+
+def as_labels(model: Classifier, logits: Array) -> Array:
+    places, classes = as_class_places(model, logits), np.array(model.schema.classes)
+    if not isinstance(places, np.ndarray):
+        xp = namespace(places)
+        return xp.take(xp.asarray(classes, device=places.device), places)
+    if places.min(initial=0) < 0:
+        classes = np.array([*model.schema.classes, None], dtype=object)
+    return classes[places]

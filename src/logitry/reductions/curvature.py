@@ -1,0 +1,91 @@
+"""The Hessian of the log loss, summed over a batch: whole, in part, or times a vector.
+
+With K classes it is a sum over their pairs, of p_k·p_l·(e_k - e_l)(e_k - e_l)ᵀ ⊗ xxᵀ. Every term
+of that is positive, so nothing cancels where a probability is near 1.
+"""
+
+import numpy as np
+
+from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.blocks.batch import Batch
+from logitry.blocks.block import Block
+from logitry.reductions.likelihood import probabilities, with_intercept
+
+_PAIR_WEIGHTS_AT_ONCE = 2**21
+
+
+def variances(logits: Array) -> Array:
+    """p·(1 - p), as scores × rows."""
+    xp = namespace(logits)
+    if logits.shape[0] == 1:
+        odds = xp.exp(-xp.abs(logits))
+        return odds / (1.0 + odds) ** 2
+    chances = probabilities(logits)
+    return chances * (1.0 - chances)
+
+
+def bordered_grams(block: Block, weights: Array, *, rough: bool = False) -> Floats:
+    """Gram matrices of [1, X], one for each row of weights."""
+    border = with_intercept(block, weights)
+    grams = np.empty((*border.shape, border.shape[1]))
+    grams[:, 1:, 1:] = block.grams(weights, rough=rough)
+    grams[:, 0, :] = grams[:, :, 0] = border
+    return grams
+
+
+def pair_grams(batch: Batch, logits: Array, *, rough: bool = False) -> Floats:
+    """A Gram matrix for each pair of classes, in the order of `np.triu_indices`."""
+    xp, n_scores, block = namespace(logits), logits.shape[0], batch.block
+    if n_scores == 1:
+        return bordered_grams(block, variances(logits) * batch.weights, rough=rough)
+    chances = probabilities(logits)
+    weighted = chances * batch.weights
+    first, second = map(block.put, np.triu_indices(n_scores, 1))
+    step = max(_PAIR_WEIGHTS_AT_ONCE // first.shape[0], 256)
+    total: Floats = np.zeros(())
+    for start in range(0, max(len(batch), 1), step):
+        rows = slice(start, min(start + step, len(batch)))
+        pairs = xp.take(weighted[:, rows], first, axis=0) * xp.take(
+            chances[:, rows], second, axis=0
+        )
+        total = total + bordered_grams(block.take(rows), pairs, rough=rough)
+    return total
+
+
+def assemble_hessian(grams: Floats, n_scores: int) -> Floats:
+    """From merged `pair_grams` to the Hessian by the flattened coefficients."""
+    if n_scores == 1:
+        only: Floats = grams[0]
+        return only
+    width = grams.shape[1]
+    first, second = np.triu_indices(n_scores, 1)
+    hessian = np.zeros((n_scores, width, n_scores, width))
+    hessian[first, :, second, :] = hessian[second, :, first, :] = -grams
+    each = np.arange(n_scores)
+    hessian[each, :, each, :] = -hessian.sum(axis=2)
+    return hessian.reshape(n_scores * width, -1)
+
+
+def hessian_diagonal(batch: Batch, logits: Array) -> Floats:
+    """Shaped like the coefficients."""
+    weights = variances(logits) * batch.weights
+    totals = to_host(namespace(weights).sum(weights, axis=1, keepdims=True))
+    return np.concatenate([totals, batch.block.powers(weights)[1]], axis=1)
+
+
+def hessian_times(batch: Batch, logits: Array, direction: Floats) -> Floats:
+    xp, block = namespace(logits), batch.block
+    change = block.times(direction[:, 1:]) + block.put(direction[:, :1])
+    if logits.shape[0] == 1:
+        return with_intercept(block, change * variances(logits) * batch.weights)
+    chances = probabilities(logits)
+    return with_intercept(
+        block, (change - xp.sum(chances * change, axis=0)) * chances * batch.weights
+    )
+
+
+def class_curvature(batch: Batch, logits: Array) -> Floats:
+    """Scores × scores: the Hessian by the intercepts alone."""
+    chances = probabilities(logits)
+    shared = to_host((chances * batch.weights) @ chances.T)
+    return np.diag(shared.sum(axis=1)) - shared

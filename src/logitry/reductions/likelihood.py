@@ -1,0 +1,103 @@
+"""The log loss of a linear model, and its derivatives, summed over a batch.
+
+Coefficients are scores × (1 + terms), with the intercept first.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.blocks.batch import Batch
+from logitry.blocks.block import Block, Fused
+
+
+def linear_logits(batch: Batch, coef: Floats) -> Array:
+    """Scores × rows, with the offset."""
+    logits = batch.block.times(coef[:, 1:]) + batch.block.put(coef[:, :1])
+    return logits if batch.offset is None else logits + batch.offset
+
+
+def log_probabilities(logits: Array) -> Array:
+    """Classes × rows, accurate at any logit."""
+    xp = namespace(logits)
+    if logits.shape[0] == 1:
+        logits = xp.concat([xp.zeros_like(logits), logits])
+    below = logits - xp.max(logits, axis=0)
+    # Leaving the top class's 1 out of the sum keeps the digits of a probability near 1.
+    is_top = xp.astype(below == 0, xp.float64)
+    rest = xp.sum(xp.exp(below) - is_top, axis=0) + (xp.sum(is_top, axis=0) - 1.0)
+    return below - xp.log1p(rest)
+
+
+def probabilities(logits: Array) -> Array:
+    """Classes × rows."""
+    xp = namespace(logits)
+    if logits.shape[0] == 1:
+        logits = xp.concat([xp.zeros_like(logits), logits])
+    odds = xp.exp(logits - xp.max(logits, axis=0))
+    odds /= xp.sum(odds, axis=0)
+    return odds
+
+
+def indicators(batch: Batch, n_classes: int) -> Array:
+    """Classes × rows: whether the row is of the class."""
+    return batch.labels == batch.block.put(np.arange(n_classes, dtype=np.int32)[:, None])
+
+
+def losses_and_residuals(batch: Batch, logits: Array) -> tuple[Array, Array]:
+    """Each row's loss, and its derivative p - y by each score. Neither is weighted."""
+    xp = namespace(logits)
+    if logits.shape[0] == 1:
+        sign = 1.0 - 2.0 * xp.astype(batch.labels, xp.float64)
+        against = sign * logits[0, :]
+        losses = xp.maximum(against, xp.zeros_like(against)) + xp.log1p(xp.exp(-xp.abs(against)))
+        return losses, (sign * xp.exp(against - losses))[None, :]
+    logs, own = log_probabilities(logits), indicators(batch, logits.shape[0])
+    losses = -xp.sum(xp.where(own, logs, 0.0), axis=0)
+    return losses, xp.where(own, xp.expm1(-losses), xp.exp(logs))
+
+
+def with_intercept(block: Block, values: Array) -> Floats:
+    """values·[1, X]."""
+    totals = to_host(namespace(values).sum(values, axis=1, keepdims=True))
+    return np.concatenate([totals, block.transposed_times(values)], axis=1)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Slope:
+    """The weighted sums of the loss and of its gradient."""
+
+    loss: float
+    gradient: Floats
+
+    @classmethod
+    def of(cls, batch: Batch, coef: Floats) -> Slope:
+        if fused := batch.block.fused(coef[:, 1:]):
+            return cls._swept(batch, coef, fused)
+        return cls.at(batch, linear_logits(batch, coef))
+
+    @classmethod
+    def at(cls, batch: Batch, logits: Array) -> Slope:
+        losses, residuals = losses_and_residuals(batch, logits)
+        weights = batch.weights
+        return cls(float(losses @ weights), with_intercept(batch.block, residuals * weights))
+
+    @classmethod
+    def _swept(cls, batch: Batch, coef: Floats, fused: Fused) -> Slope:
+        from logitry.kernels.sweep import sweep
+
+        centre = fused.centre
+        intercept = coef[:, 0] if centre is None else coef[:, 0] - coef[:, 1:] @ centre
+        loss, totals = sweep(
+            fused.layout, fused.tile_rows, intercept, batch.labels, batch.weights, batch.offset
+        )
+        gradient = np.column_stack([totals, fused.gradient()])
+        if centre is not None:
+            gradient[:, 1:] -= totals[:, None] * centre
+        return cls(loss, gradient)
+
+    def merge(self, other: Slope) -> Slope:
+        return Slope(self.loss + other.loss, self.gradient + other.gradient)

@@ -1,0 +1,127 @@
+"""The way in for all rows: `prepare` them for a fit, or `conform` them to a fitted schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+from logitry.blocks.batch import Batch
+from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.errors import InputError, Notice, check_choice, listing
+from logitry.tables.census import Census
+from logitry.tables.columns import Kind
+from logitry.tables.encoding import Encoder, non_finite_error
+from logitry.tables.opening import open_source
+from logitry.tables.records import Records, Roles, read_records
+from logitry.tables.schema import ColumnOptions, Schema
+from logitry.tables.source import Request, Source
+from logitry.tables.survey import learn_schema, reference_levels
+from logitry.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows as batches of one schema's terms, and as the records that those came from."""
+
+    schema: Schema
+    batches: Table[Batch]
+    records: Table[Records]
+    source: Source
+    column_notices: tuple[Notice, ...] = ()
+
+    @cached_property
+    def census(self) -> Census:
+        return self.batches.fold(partial(Census.of, n_classes=len(self.schema.classes)))
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.source.notices + self.column_notices + self.census.notices()
+
+    def with_batches(self, batches: Table[Batch]) -> Dataset:
+        return Dataset(self.schema, batches, self.records, self.source, self.column_notices)
+
+    def refuse_non_finite(self) -> None:
+        """Raise for the first NaN or infinity among the terms, if there is one."""
+        self.batches.fold(partial(check_finite, self.schema, self.source.locate), lambda a, _: a)
+
+    def require_classes(self) -> None:
+        if len(self.schema.classes) < 2:
+            raise InputError(
+                f"The target {self.schema.target or 'y'!r} has only one class, "
+                f"{listing(self.schema.classes)}, among the rows used. A classifier needs rows of "
+                "at least two: check the target, the weights and any filter."
+            )
+
+
+def check_finite(schema: Schema, locate: Callable[[int], str], batch: Batch) -> None:
+    if found := batch.block.first_non_finite():
+        row, term, value = found
+        raise non_finite_error(schema.terms[term], value, locate(batch.start + row))
+
+
+def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
+    """Open the data, learn their schema, and encode them once."""
+    check_choice("missing", options.missing, ("error", "impute", "drop"))
+    if len(set(roles.columns)) < len(roles.columns):
+        raise InputError(
+            f"One column has two roles among {listing(roles.columns)}. Give each its own."
+        )
+    if clash := sorted(set(options.features or ()) & {*roles.columns, *options.ignore}):
+        raise InputError(
+            f"{listing(clash)} cannot be among `features` and also be ignored, or be the target, "
+            "the weights or the offset. Take it out of one."
+        )
+    categorical = reference_levels(options)
+    kinds: dict[str, Kind] = {name: "category" for name in categorical if isinstance(name, str)}
+    request = Request(
+        features=options.features,
+        roles=roles.columns,
+        ignore=options.ignore,
+        kinds=kinds | _role_kinds(roles),
+        by_column=bool(categorical) or options.missing != "error",
+    )
+    source = open_source(data, request)
+    if not source.features:
+        raise InputError("There are no feature columns. Give at least one beside the target.")
+    return learn(read_records(source, roles, options.missing), source, roles, options)
+
+
+def learn(records: Table[Records], source: Source, roles: Roles, options: ColumnOptions) -> Dataset:
+    """Learn a schema from the rows that have weight, and encode all rows by it."""
+    schema, notices = learn_schema(records, source, roles, options)
+    return Dataset(schema, _encoded(records, schema, source).keep(), records, source, notices)
+
+
+def conform(schema: Schema, data: Any, roles: Roles) -> Dataset:
+    """Open the data for a fitted model. The batches are lazy: `keep` them to read them twice."""
+    if schema.has_offset and roles.offset is None:
+        if schema.offset is None:
+            raise InputError(
+                "The model was fitted with an offset, so its predictions need one too. Give "
+                "`offset`, or `offset=0` to leave it out."
+            )
+        roles = roles._replace(offset=schema.offset)
+    kinds = _role_kinds(roles)
+    request = Request(
+        features=schema.columns,
+        roles=roles.columns,
+        kinds=schema.kinds | kinds if kinds else schema.kinds,
+        positions=schema.columns,
+        by_position=not schema.is_named,
+        by_column=not schema.is_plain,
+    )
+    source = open_source(data, request)
+    records = read_records(source, roles, schema.missing)
+    return Dataset(schema, _encoded(records, schema, source), records, source)
+
+
+def _role_kinds(roles: Roles) -> dict[str, Kind]:
+    kinds: tuple[Kind, ...] = ("category", "number", "number", "category")
+    return {role: kind for role, kind in zip(roles, kinds, strict=True) if isinstance(role, str)}
+
+
+def _encoded(records: Table[Records], schema: Schema, source: Source) -> Table[Batch]:
+    compiled = source.n_rows * len(schema.columns) >= CELLS_WORTH_COMPILING
+    return records.map(Encoder(schema, source.locate, compiled))

@@ -1,0 +1,137 @@
+"""Turns records into batches, as a schema prescribes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitry.arrays import Floats, Ints
+from logitry.blocks.batch import Batch, Remark
+from logitry.blocks.block import Block
+from logitry.blocks.coded import CodedBlock
+from logitry.blocks.compiled import numpy_block
+from logitry.errors import InputError, listing
+from logitry.tables.cells import as_levels, as_numbers
+from logitry.tables.columns import Levels, Numbers
+from logitry.tables.records import Records
+from logitry.tables.schema import Schema
+
+_GAP, _UNSEEN = -2, -1
+
+
+def non_finite_error(column: str, value: float, place: str) -> InputError:
+    if np.isnan(value):
+        return InputError(
+            f"Column {column!r} has a missing value (NaN) at {place}. Fill it in, or fit with "
+            '`missing="impute"` or `missing="drop"`.'
+        )
+    return InputError(
+        f"Column {column!r} is infinite ({value}) at {place}. Correct that value, or remove the row."
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Encoder:
+    """A numeric array passes through unread: its NaNs show in the first sums taken over it."""
+
+    schema: Schema
+    locate: Callable[[int], str]
+    compiled: bool
+
+    def __call__(self, records: Records) -> Batch:
+        remarks = list(records.remarks)
+        block = records.chunk.matrix or self._block(records, remarks)
+        labels = None if records.labels is None else self._labels(records.labels, records)
+        labels, weights, offset = (
+            None if values is None else block.put(values)
+            for values in (labels, records.weights, self._offset(records))
+        )
+        start = records.chunk.start
+        return Batch(block, start, labels, weights, offset, records.groups, tuple(remarks))
+
+    def _block(self, records: Records, remarks: list[Remark]) -> Block:
+        schema, n_rows = self.schema, records.chunk.n_rows
+        columns: list[NDArray[Any]] = []
+        for name in schema.columns:
+            if name not in schema.categories:
+                columns += self._numbers(name, records, remarks)
+        single = bool(columns) and all(column.dtype == np.float32 for column in columns)
+        stacked = np.array(columns, np.float32 if single else np.float64)
+        numbers = numpy_block(stacked.reshape(len(columns), n_rows).T, compiled=self.compiled)
+        if not schema.categories:
+            return numbers
+        slots = np.empty((len(schema.categories), n_rows), np.uint32)
+        names = (name for name in schema.columns if name in schema.categories)
+        for row, name, first in zip(slots, names, schema.coding.first_slots, strict=False):
+            np.add(self._codes(name, records, remarks), first, out=row, casting="unsafe")
+        return CodedBlock(numbers, slots, schema.coding)
+
+    def _numbers(self, name: str, records: Records, remarks: list[Remark]) -> list[NDArray[Any]]:
+        """The column with its gaps filled, and then their indicator if that is a term."""
+        schema, column = self.schema, records.chunk.columns[name]
+        is_time = isinstance(column, Numbers) and column.is_time
+        if is_time != (name in schema.times) and not column.gaps().all():
+            wanted = "numbers, not dates" if is_time else "dates"
+            raise InputError(f"Column {name!r} must hold {wanted}, as in the fit. Convert it.")
+        values = as_numbers(column, name)
+        gaps = ~np.isfinite(values)
+        if gaps.any():
+            refused = gaps if schema.missing == "error" else np.isinf(values)
+            if refused.any():
+                row = int(refused.argmax())
+                raise non_finite_error(name, values[row], self.locate(records.chunk.start + row))
+            values = np.where(gaps, np.float64(schema.means[name]), values)
+            if schema.missing == "impute":
+                remarks.append(Remark("imputed", name, np.flatnonzero(gaps)))
+        return [values, gaps] if name in schema.flagged else [values]
+
+    def _codes(self, name: str, records: Records, remarks: list[Remark]) -> Ints:
+        """Each row's place among the levels, or one past the last where it has none."""
+        category, column = self.schema.categories[name], as_levels(records.chunk.columns[name])
+        places = np.array([*map(category.index.find, column.values), _GAP], np.int32)
+        codes = places[column.codes]
+        if codes.min(initial=0) >= 0:
+            return codes
+        gaps, unseen = np.flatnonzero(codes == _GAP), np.flatnonzero(codes == _UNSEEN)
+        if len(gaps) and self.schema.missing == "error":
+            raise non_finite_error(name, np.nan, self.locate(records.chunk.start + gaps[0]))
+        if len(gaps) and self.schema.missing == "impute":
+            remarks.append(Remark("imputed", name, gaps))
+        codes[unseen] = len(category.levels)
+        codes[gaps] = len(category.levels) - (category.levels[-1] is None)
+        if records.weights is not None:
+            unseen = unseen[records.weights[unseen] > 0]
+        if len(unseen):
+            levels = tuple(column.values[code] for code in np.unique(column.codes[unseen]))
+            remarks.append(Remark("unseen", name, unseen, levels))
+        return codes
+
+    def _labels(self, labels: Levels, records: Records) -> Ints:
+        places = [*map(self.schema.class_index.find, labels.values)]
+        if places == [*range(len(places))] and records.weights is None:
+            return np.ascontiguousarray(labels.codes, np.int32)
+        codes = np.array([*places, 0], np.int32)[labels.codes]
+        unknown = codes < 0 if records.weights is None else (codes < 0) & (records.weights > 0)
+        if unknown.any():
+            row = int(unknown.argmax())
+            raise InputError(
+                f"The label {labels.values[labels.codes[row]]!r} at "
+                f"{self.locate(records.chunk.start + row)} is not one of the model's classes, "
+                f"{listing(self.schema.classes)}. Correct it, or remove the row."
+            )
+        return np.maximum(codes, 0, out=codes)
+
+    def _offset(self, records: Records) -> Floats | None:
+        offset, n_scores = records.offset, self.schema.n_scores
+        if offset is None or len(offset) == n_scores:
+            return offset
+        if not offset.any():
+            return None
+        raise InputError(
+            f"The offset has {len(offset)} value(s) to a row, but {len(self.schema.classes)} "
+            f"classes need {n_scores}: one for two classes, and otherwise one for each class."
+        )

@@ -1,0 +1,158 @@
+"""Opens arrays, sparse matrices and data frames, without copying their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from logitry.blocks.block import CELLS_WORTH_COMPILING, Block
+from logitry.blocks.compiled import numpy_block
+from logitry.errors import InputError, listing
+from logitry.tables.cells import from_arrow, from_numpy
+from logitry.tables.columns import Chunk, Column, Levels
+from logitry.tables.source import Request, Source
+from logitry.tables.table import MemoryTable, row_ranges
+from logitry.threads import ordered_map
+
+
+@lru_cache(maxsize=8)
+def positional_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(count))
+
+
+def open_array(x: NDArray[Any], request: Request) -> Source:
+    if x.dtype.names:
+        fields = {name: x[name] for name in x.dtype.names}
+        return _open_columns(
+            len(x), list(fields), lambda name: from_numpy(fields[name], name), request
+        )
+    names = names_by_position(x.shape, request)
+    if x.dtype.kind in "fiub" and not request.by_column and not np.ma.is_masked(x):
+        x = as_floats(np.asarray(x))
+        block = numpy_block(x, compiled=x.size >= CELLS_WORTH_COMPILING)
+        return open_block(block, x.size, names)
+    if np.ma.is_masked(x):
+        x = np.ma.filled(x.astype(float if x.dtype.kind in "fiub" else object), np.nan)
+    # Flags in a numeric array are numbers, whichever way the array is read.
+    x = np.asarray(x).view(np.uint8) if x.dtype.kind == "b" else np.asarray(x)
+    columns = {name: from_numpy(x[:, index], name) for index, name in enumerate(names)}
+    return Source(_cut(len(x), columns), len(x), names, is_named=False)
+
+
+def open_sparse(x: Any, request: Request) -> Source:
+    from scipy.sparse import csr_array
+
+    from logitry.blocks.sparse import SparseBlock
+
+    names = names_by_position(x.shape, request)
+    if request.by_column:
+        raise InputError(
+            "A sparse matrix cannot be used with `categorical`, `formula`, or a `missing` other "
+            'than "error". Give a data frame, or leave that option out.'
+        )
+    csr = x.tocsr()
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    csr = csr_array((as_floats(csr.data), csr.indices, csr.indptr), shape=csr.shape)
+    block = SparseBlock(csr, compiled=csr.nnz >= CELLS_WORTH_COMPILING)
+    # Every part sends back a sum for each column, so it should hold many more values than that.
+    return open_block(block, min(csr.nnz, csr.nnz**2 // (256 * len(names))), names)
+
+
+def open_block(block: Block, n_cells: int, names: tuple[str, ...]) -> Source:
+    n_rows = block.shape[0]
+    cuts = row_ranges(n_rows, n_cells)
+    blocks = [block] if len(cuts) == 1 else map(block.take, cuts)
+    chunks = [
+        Chunk(cut.start, part.shape[0], {}, part) for cut, part in zip(cuts, blocks, strict=True)
+    ]
+    return Source(MemoryTable(chunks), n_rows, names, is_named=False)
+
+
+def as_floats(x: NDArray[Any]) -> NDArray[Any]:
+    """Float32 and float64 as they are; anything else as the smaller that holds it exactly."""
+    if x.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give the real and imaginary parts apart.")
+    return x.astype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64, copy=False)
+
+
+def names_by_position(shape: tuple[int, ...], request: Request) -> tuple[str, ...]:
+    """Name the columns of an input that has no names of its own."""
+    if len(shape) != 2:
+        raise InputError(
+            f"X must have two dimensions, rows and columns, but its shape is {shape}. Reshape your "
+            "data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if request.roles:
+        raise InputError(
+            f"X has no column names, so it has no {listing(request.roles)}. Give the values "
+            "themselves, or give a data frame."
+        )
+    if shape[1] == 0:
+        raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if request.positions is None:
+        names = positional_names(shape[1])
+        if request.features is not None or request.kinds:
+            request.resolve(names)
+        return names
+    if len(request.positions) != shape[1]:
+        raise InputError(
+            f"X has {shape[1]} features, but logitry is expecting {len(request.positions)} "
+            f"features as input: {listing(request.positions)}. Give the columns of the fit."
+        )
+    return tuple(request.positions)
+
+
+def open_frame(native: Any, request: Request) -> Source:
+    frame = nw.from_native(native)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    header = frame.columns
+    if request.by_position or not any(isinstance(name, str) for name in header):
+        names = names_by_position(frame.shape, request)
+        columns = {name: from_series(frame[:, index], name) for index, name in enumerate(names)}
+        return Source(_cut(len(frame), columns), len(frame), names, is_named=False)
+    given = {str(name): name for name in header}
+    texts = [str(name) for name in header]
+    return _open_columns(
+        len(frame), texts, lambda name: from_series(frame.get_column(given[name]), name), request
+    )
+
+
+def from_series(series: nw.Series[Any], name: str) -> Column:
+    native = series.to_native()
+    stored = getattr(native, "dtype", None)
+    if isinstance(stored, np.dtype) or stored == "Object":
+        return from_numpy(series.to_numpy(), name)
+    column = from_arrow(series.to_arrow(), name)
+    # Like a factor in R, a pandas categorical declares its order even when it is not `ordered`.
+    if isinstance(column, Levels) and (series.dtype == nw.Enum or hasattr(stored, "ordered")):
+        return Levels(column.codes, column.values, order_is_declared=True)
+    return column
+
+
+def _open_columns(
+    n_rows: int, header: Sequence[str], read: Callable[[str], Column], request: Request
+) -> Source:
+    features, spelling = request.resolve(header)
+    each = ordered_map if n_rows > 50_000 else map
+    columns = dict(zip(spelling, each(read, spelling.values()), strict=True))
+    return Source(_cut(n_rows, columns), n_rows, features, is_named=True)
+
+
+def _cut(n_rows: int, columns: dict[str, Column]) -> MemoryTable[Chunk]:
+    cuts = row_ranges(n_rows, n_rows * len(columns))
+    if len(cuts) == 1:
+        return MemoryTable([Chunk(0, n_rows, columns)])
+    return MemoryTable(
+        [
+            Chunk(cut.start, cut.stop - cut.start, {name: c[cut] for name, c in columns.items()})
+            for cut in cuts
+        ]
+    )

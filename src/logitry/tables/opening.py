@@ -1,0 +1,52 @@
+"""Tells what kind of input the user gave, and opens it."""
+
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import is_into_series
+
+from logitry.blocks.dense import DenseBlock
+from logitry.errors import InputError
+from logitry.tables.memory import (
+    names_by_position,
+    open_array,
+    open_block,
+    open_frame,
+    open_sparse,
+)
+from logitry.tables.source import Request, Source
+
+
+def open_source(data: Any, request: Request) -> Source:
+    if isinstance(data, np.ndarray):
+        return open_array(data, request)
+    if _names_files(data):
+        from logitry.tables.files import open_files
+
+        return open_files(data, request)
+    # A library that has not been imported cannot have made the input.
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return open_sparse(data, request)
+    if hasattr(data, "columns") and not is_into_series(data):
+        return open_frame(data, request)
+    if hasattr(data, "__dlpack__") and hasattr(data, "device"):
+        names = names_by_position(tuple(data.shape), request)
+        return open_block(DenseBlock(data), data.shape[0] * data.shape[1], names)
+    return open_array(_nested_lists(data), request)
+
+
+def _names_files(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and isinstance(data[0], str | os.PathLike)
+    return isinstance(data, str | os.PathLike) or hasattr(data, "paths")
+
+
+def _nested_lists(data: Any) -> Any:
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise InputError("The rows of X differ in length. Give each the same columns.") from error
+    # NumPy would turn the numbers in a row that also has text into text.
+    return np.asarray(data, dtype=object) if array.dtype.kind == "U" else array

@@ -1,0 +1,159 @@
+"""Joins each chunk to its labels, weights, offsets and groups, checking them on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series
+
+from logitry.arrays import Floats, Mask, to_host
+from logitry.blocks.batch import Remark
+from logitry.errors import InputError
+from logitry.tables.cells import as_levels, as_numbers, from_numpy
+from logitry.tables.columns import Chunk, Column, Levels, Numbers
+from logitry.tables.memory import from_series
+from logitry.tables.schema import Missing
+from logitry.tables.source import Source
+from logitry.tables.table import Table
+
+
+class Roles(NamedTuple):
+    """Each is the name of a column, a value for each row, or None."""
+
+    y: Any = None
+    sample_weight: Any = None
+    offset: Any = None
+    groups: Any = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(role for role in self if isinstance(role, str))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Records:
+    """Rows before they are encoded. Those that are dropped have weight zero."""
+
+    chunk: Chunk
+    labels: Levels | None = None
+    weights: Floats | None = None
+    offset: Floats | None = None  # scores × rows
+    groups: Column | None = None
+    remarks: tuple[Remark, ...] = ()
+
+    def without(self, rows: Mask) -> Records:
+        return replace(
+            self, weights=np.where(rows, 0.0, 1.0 if self.weights is None else self.weights)
+        )
+
+
+def read_records(source: Source, roles: Roles, missing: Missing) -> Table[Records]:
+    given = [
+        _per_row(name, role, source.n_rows) for name, role in zip(Roles._fields, roles, strict=True)
+    ]
+    return source.chunks.map(_Reader(Roles(*given), source.features, missing, source.locate))
+
+
+def as_column(values: Any, name: str) -> Column:
+    """A column from a series, an array or a list. Only an offset has two dimensions."""
+    if type(values) is not np.ndarray:
+        if is_into_dataframe(values) and len(values.columns) == 1:
+            return from_series(nw.from_native(values, eager_only=True)[:, 0], name)
+        if is_into_series(values):
+            return from_series(nw.from_native(values, series_only=True), name)
+        on_device = hasattr(values, "__dlpack__") and hasattr(values, "device")
+        array = to_host(values) if on_device else np.asarray(values)
+        # NumPy would turn a NaN among text into the text "nan".
+        values = np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1 and (name != "offset" or values.ndim != 2):
+        raise InputError(
+            f"{name} should be a 1d array, with one value to a row, but its shape is {values.shape}."
+        )
+    return from_numpy(values, name)
+
+
+def _per_row(name: str, role: Any, n_rows: int) -> str | Column | None:
+    if role is None or isinstance(role, str):
+        return role
+    if isinstance(role, int | float) and name != "y":
+        return Numbers(np.broadcast_to(float(role), n_rows))
+    column = as_column(role, name)
+    if len(column) != n_rows:
+        raise InputError(
+            f"X has {n_rows:,} rows but {name} has {len(column):,} values. Give one to each row."
+        )
+    return column
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    roles: Roles
+    features: tuple[str, ...]
+    missing: Missing
+    locate: Callable[[int], str]
+
+    def __call__(self, chunk: Chunk) -> Records:
+        rows = slice(chunk.start, chunk.start + chunk.n_rows)
+        y, weights, offset, groups = (
+            None if role is None else chunk.columns[role] if isinstance(role, str) else role[rows]
+            for role in self.roles
+        )
+        labels = None if y is None else as_levels(y)
+        remarks = [] if labels is None else self._unlabelled(labels, chunk)
+        if self.missing == "drop":
+            gaps = ((name, chunk.columns[name].gaps()) for name in self.features)
+            remarks += [
+                Remark("dropped", name, np.flatnonzero(at)) for name, at in gaps if at.any()
+            ]
+        dropped = None
+        if remarks:
+            dropped = np.zeros(chunk.n_rows, bool)
+            dropped[np.concatenate([remark.rows for remark in remarks])] = True
+        records = Records(
+            chunk,
+            labels,
+            None if weights is None else self._numbers(weights, "sample_weight", chunk, dropped),
+            None
+            if offset is None
+            else np.atleast_2d(self._numbers(offset, "offset", chunk, dropped)),
+            groups,
+            tuple(remarks),
+        )
+        return records if dropped is None else records.without(dropped)
+
+    def _unlabelled(self, labels: Levels, chunk: Chunk) -> list[Remark]:
+        if labels.codes.min(initial=0) >= 0:
+            return []
+        rows, name = np.flatnonzero(labels.gaps()), self._name("y")
+        if self.missing == "error":
+            raise InputError(
+                f"The target {name!r} has no label (NaN) at {self.locate(chunk.start + rows[0])}. "
+                'Fill it in, or use `missing="drop"` to leave such rows out.'
+            )
+        return [Remark("unlabelled", name, rows)]
+
+    def _numbers(self, column: Column, role: str, chunk: Chunk, dropped: Mask | None) -> Floats:
+        name = self._name(role)
+        values = np.ascontiguousarray(as_numbers(column, name).T, np.float64)
+        if dropped is not None:
+            values = np.where(dropped, 0.0, values)
+        is_weight = role == "sample_weight"
+        wrong = ~np.isfinite(values) | (values < 0) if is_weight else ~np.isfinite(values)
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0])
+            rule = "A weight must be finite and not negative" if is_weight else "It must be finite"
+            raise InputError(
+                f"{name!r} is {values[at]} at {self.locate(chunk.start + at[-1])}. {rule}: "
+                "correct that value, or remove the row."
+            )
+        return values
+
+    def _name(self, role: str) -> str:
+        given = getattr(self.roles, role)
+        return given if isinstance(given, str) else role

@@ -1,0 +1,238 @@
+"""One look at all the rows, from which the schema is settled before any fitting starts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.errors import InputError, Notice, counted, listing, suggestion
+from logitry.tables.cells import LevelIndex, as_levels
+from logitry.tables.columns import Column, Label, Levels
+from logitry.tables.records import Records, Roles
+from logitry.tables.schema import Category, ColumnOptions, Schema
+from logitry.tables.source import Source
+from logitry.tables.table import Table
+
+MOST_CLASSES = 2_000
+MOST_LEVELS = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class LevelTally:
+    """The weight of each level that has any. None stands for a gap."""
+
+    name: str
+    weights: dict[Label | None, float]
+    declared: tuple[Label, ...]
+
+    @classmethod
+    def of(cls, name: str, column: Levels, weights: Floats | None) -> LevelTally:
+        values: list[Label | None] = [None, *column.values]
+        totals = np.bincount(np.add(column.codes, 1, dtype=np.intp), weights, len(values))
+        found: dict[Label | None, float] = {}
+        for value, total in zip(values, totals.tolist(), strict=True):
+            if total:
+                found[value] = found.get(value, 0) + total
+        return cls(name, found, tuple(column.values) if column.order_is_declared else ())
+
+    def merge(self, other: LevelTally) -> LevelTally:
+        weights = dict(self.weights)
+        for level, weight in other.weights.items():
+            weights[level] = weights.get(level, 0) + weight
+        if len(weights) > MOST_LEVELS:
+            raise InputError(
+                f"Column {self.name!r} has more than {MOST_LEVELS:,} distinct values, which is "
+                "the limit. Group them, or leave the column out."
+            )
+        return LevelTally(self.name, weights, tuple(dict.fromkeys(self.declared + other.declared)))
+
+    def ordered(self) -> list[Label]:
+        """In the declared order, else numbers by value and then text by code point."""
+        levels = [level for level in self.weights if level is not None]
+        levels.sort(key=lambda level: (isinstance(level, str), level))
+        places = {level: place for place, level in enumerate(self.declared)}
+        return sorted(levels, key=lambda level: places.get(level, len(places)))
+
+
+@dataclass(frozen=True, slots=True)
+class NumberTally:
+    """The weighted sum and the weight of the values present, and whether any is absent."""
+
+    total: float = 0.0
+    weight: float = 0.0
+    has_gaps: bool = False
+    is_time: bool = False
+
+    def merge(self, other: NumberTally) -> NumberTally:
+        return NumberTally(
+            self.total + other.total,
+            self.weight + other.weight,
+            self.has_gaps or other.has_gaps,
+            self.is_time or other.is_time,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """Rows without weight leave no trace in it."""
+
+    n_used: int
+    labels: LevelTally | None
+    columns: dict[str, LevelTally | NumberTally]
+
+    @classmethod
+    def of(
+        cls, records: Records, features: Collection[str], categorical: Collection[str], means: bool
+    ) -> Survey:
+        chunk, weights = records.chunk, records.weights
+        columns = {
+            name: _tally(name, chunk.columns[name], weights, name in categorical, means)
+            for name in (features if chunk.matrix is None else ())
+        }
+        labels = None if records.labels is None else LevelTally.of("y", records.labels, weights)
+        return cls(chunk.n_rows if weights is None else np.count_nonzero(weights), labels, columns)
+
+    def merge(self, other: Survey) -> Survey:
+        labels = self.labels and other.labels and self.labels.merge(other.labels)
+        columns = {
+            name: _merge(name, self.columns[name], other.columns[name]) for name in self.columns
+        }
+        return Survey(self.n_used + other.n_used, labels, columns)
+
+
+def _tally(
+    name: str, column: Column, weights: Floats | None, is_category: bool, wants_mean: bool
+) -> LevelTally | NumberTally:
+    if is_category or isinstance(column, Levels):
+        return LevelTally.of(name, as_levels(column), weights)
+    if not wants_mean:
+        return NumberTally(is_time=column.is_time)
+    values, has_gaps = column.values, False
+    if not (present := np.isfinite(values)).all():
+        has_gaps = weights is None or bool(weights[~present].any())
+        values, weights = values[present], None if weights is None else weights[present]
+    if weights is None:
+        return NumberTally(float(values.sum(dtype=float)), len(values), has_gaps, column.is_time)
+    return NumberTally(float(weights @ values), float(weights.sum()), has_gaps, column.is_time)
+
+
+def _merge(
+    name: str, left: LevelTally | NumberTally, right: LevelTally | NumberTally
+) -> LevelTally | NumberTally:
+    if isinstance(left, LevelTally) and isinstance(right, LevelTally):
+        return left.merge(right)
+    if isinstance(left, NumberTally) and isinstance(right, NumberTally):
+        return left.merge(right)
+    raise InputError(
+        f"Column {name!r} holds numbers in one part of the data and text in another. Give it "
+        "one type throughout, or name it in `categorical`."
+    )
+
+
+def reference_levels(options: ColumnOptions) -> Mapping[str | int, Label | None]:
+    """The columns that `categorical` names or numbers, each with its reference level if given."""
+    given = options.categorical
+    if isinstance(given, Mapping):
+        return given
+    return dict.fromkeys([given] if isinstance(given, str) else () if given is None else given)
+
+
+def learn_schema(
+    records: Table[Records], source: Source, roles: Roles, options: ColumnOptions
+) -> tuple[Schema, tuple[Notice, ...]]:
+    features, missing = source.features, options.missing
+    references = {
+        _feature(key, features): level for key, level in reference_levels(options).items()
+    }
+    survey = records.fold(lambda part: Survey.of(part, features, references, missing != "error"))
+    if survey.n_used == 0:
+        raise InputError(
+            "There are no rows to fit: each has a missing value or a weight of zero. Check the "
+            "target and the weights, and leave out any column that is empty."
+            if source.n_rows
+            else "There are no rows to fit (0 samples). Check that the data were read."
+        )
+    numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}
+    target = roles.y if isinstance(roles.y, str) else None
+    classes = () if survey.labels is None else _classes(survey.labels, survey.n_used, target or "y")
+    schema = Schema(
+        columns=features,
+        is_named=source.is_named,
+        categories={
+            name: _category(tally, references.get(name), missing == "impute")
+            for name, tally in survey.columns.items()
+            if isinstance(tally, LevelTally)
+        },
+        times=tuple(name for name, tally in numbers.items() if tally.is_time),
+        missing=missing,
+        means={
+            name: t.total / (t.weight or 1) for name, t in numbers.items() if missing != "error"
+        },
+        flagged=tuple(name for name, tally in numbers.items() if tally.has_gaps),
+        classes=classes,
+        positive=_event(options.positive, classes),
+        target=target,
+        has_offset=roles.offset is not None,
+        offset=roles.offset if isinstance(roles.offset, str) else None,
+    )
+    return schema, ()
+
+
+def _feature(key: str | int, features: tuple[str, ...]) -> str:
+    if not isinstance(key, str) and -len(features) <= key < len(features):
+        return features[key]
+    if key not in features:
+        raise InputError(
+            f"`categorical` names {key!r}, which is not a feature. {suggestion(key, features)}"
+        )
+    return str(key)
+
+
+def _category(tally: LevelTally, reference: Label | None, imputes: bool) -> Category:
+    levels: list[Label | None] = [
+        int(level) if isinstance(level, float) and level.is_integer() else level
+        for level in tally.ordered()
+    ]
+    if reference is not None:
+        place = LevelIndex(levels).find(reference)
+        if place < 0:
+            raise InputError(
+                f"Column {tally.name!r} has no level {reference!r} to be its reference. "
+                + suggestion(reference, levels)
+            )
+        levels.insert(0, levels.pop(place))
+    if None in tally.weights and (imputes or not levels):
+        levels.append(None)
+    total = sum(tally.weights[level] for level in levels)
+    return Category(tuple(levels), tuple(tally.weights[level] / total for level in levels))
+
+
+def _classes(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
+    classes = LevelTally(name, tally.weights, ()).ordered()
+    fractions = [label for label in classes if isinstance(label, float) and not label.is_integer()]
+    if fractions or len(classes) > min(max(n_rows // 2, 30), MOST_CLASSES):
+        raise InputError(
+            f"The target {name!r} looks continuous: it has {counted(len(classes), 'distinct value')} "
+            f"in {counted(n_rows, 'row')}, such as {(fractions or classes)[0]!r}. A classifier takes "
+            f"up to {MOST_CLASSES:,} classes, as text or whole numbers. Choose another column, or "
+            "cut this one into ranges."
+        )
+    if len({isinstance(label, str) for label in classes}) > 1:
+        raise InputError(
+            f"The target {name!r} mixes numbers and text: {listing(classes)}. Give it one type."
+        )
+    return tuple(classes)
+
+
+def _event(positive: Label | None, classes: tuple[Label, ...]) -> int | None:
+    if positive is None:
+        return 1 if len(classes) == 2 else None
+    place = LevelIndex(classes).find(positive)
+    if place < 0:
+        raise InputError(
+            f"`positive` is {positive!r}, which is not a class. {suggestion(positive, classes)}"
+        )
+    return place
