@@ -1,0 +1,19 @@
+"""Reads CSV, Parquet, Excel and LIBSVM files, however untidy, many or large."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from logitry.tables.files.options import Files
+
+if TYPE_CHECKING:
+    from logitry.tables.source import Request, Source
+
+__all__ = ["Files", "open_files"]
+
+
+def open_files(data: Any, request: Request) -> Source:
+    """Open a `Files`, or anything that can be its `paths`."""
+    from logitry.tables.files.reading import read_files
+
+    return read_files(data if isinstance(data, Files) else Files(data), request)
