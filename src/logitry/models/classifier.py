@@ -1,4 +1,4 @@
-"""What every fitted classifier is: a schema, a rule from terms to logits, and a record of its fit."""
+"""A fitted classifier: a schema, a rule from terms to logits, and a record of its fit."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from logitry.tables.schema import Schema
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Classifier(ABC):
-    """Holds no training rows. Its fields are what a model file stores, so treat them as a format."""
+    """Holds no training rows. Its fields are what a model file stores: they are a format."""
 
     kind: ClassVar[str]  # its name in a model file and on the command line
 

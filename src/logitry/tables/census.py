@@ -100,7 +100,7 @@ class Census:
         for name, count in self.unseen.items():
             message = (
                 f"Column {name!r} has levels that the fit never saw in {counted(count, 'row')}: "
-                f"{listing(self.unseen_levels[name])}. They get the mean effect of the known levels."
+                f"{listing(self.unseen_levels[name])}. They get the known levels' mean effect."
             )
             notices.append(Notice("data", message))
         return tuple(notices)

@@ -30,7 +30,7 @@ def non_finite_error(column: str, value: float, place: str) -> InputError:
             '`missing="impute"` or `missing="drop"`.'
         )
     return InputError(
-        f"Column {column!r} is infinite ({value}) at {place}. Correct that value, or remove the row."
+        f"Column {column!r} is infinite ({value}) at {place}. Correct it, or remove the row."
     )
 
 

@@ -73,7 +73,7 @@ def as_column(values: Any, name: str) -> Column:
         values = values[:, 0]
     if values.ndim != 1 and (name != "offset" or values.ndim != 2):
         raise InputError(
-            f"{name} should be a 1d array, with one value to a row, but its shape is {values.shape}."
+            f"{name} should be a 1d array, one value to a row, but its shape is {values.shape}."
         )
     return from_numpy(values, name)
 

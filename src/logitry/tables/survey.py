@@ -215,10 +215,10 @@ def _classes(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
     fractions = [label for label in classes if isinstance(label, float) and not label.is_integer()]
     if fractions or len(classes) > min(max(n_rows // 2, 30), MOST_CLASSES):
         raise InputError(
-            f"The target {name!r} looks continuous: it has {counted(len(classes), 'distinct value')} "
-            f"in {counted(n_rows, 'row')}, such as {(fractions or classes)[0]!r}. A classifier takes "
-            f"up to {MOST_CLASSES:,} classes, as text or whole numbers. Choose another column, or "
-            "cut this one into ranges."
+            f"The target {name!r} looks continuous: it has "
+            f"{counted(len(classes), 'distinct value')} in {counted(n_rows, 'row')}, such as "
+            f"{(fractions or classes)[0]!r}. A classifier takes up to {MOST_CLASSES:,} classes, as "
+            "text or whole numbers. Choose another column, or cut this one into ranges."
         )
     if len({isinstance(label, str) for label in classes}) > 1:
         raise InputError(
