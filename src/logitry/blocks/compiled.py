@@ -27,7 +27,7 @@ class CompiledBlock(DenseBlock):
         from logitry.kernels.compiler import read_only
         from logitry.kernels.summaries import summarise_columns, summarise_rows
 
-        flat, stride, by_rows = self._flattened()
+        flat, stride, by_rows = self.flattened()
         origin = self.x[weights.argmax()].astype(np.float64)
         out = np.stack([np.zeros_like(origin), np.zeros_like(origin), origin, origin])
         if by_rows:
@@ -42,7 +42,7 @@ class CompiledBlock(DenseBlock):
     def fused(self, coef: Floats) -> Fused:
         from logitry.kernels.layouts import Buffered, ColumnMajor, RowMajor
 
-        flat, stride, by_rows = self._flattened()
+        flat, stride, by_rows = self.flattened()
         n_scores, n_terms = coef.shape
         centre = np.zeros(n_terms) if self.centre is None else np.array(self.centre)
         gradient = np.zeros(coef.shape)
@@ -59,7 +59,7 @@ class CompiledBlock(DenseBlock):
             layout, tile_rows = ColumnMajor(*shared), _fitting(2**16, n_terms, 128, 2048)
         return Fused(layout, tile_rows, lambda: gradient)
 
-    def _flattened(self) -> tuple[NDArray[Any], int, bool]:
+    def flattened(self) -> tuple[NDArray[Any], int, bool]:
         """The memory under `x`, the step between its lines, and whether those lines are rows."""
         x = self.x
         if x.itemsize not in x.strides or min(x.strides) <= 0 or not x.flags.aligned:
