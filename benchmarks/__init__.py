@@ -1,0 +1,1 @@
+"""Races between logitry and its peers. docs/benchmarks.md gives the method and the results."""
