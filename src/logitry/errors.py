@@ -5,7 +5,7 @@ as Python spells it, such as `missing="drop"`; the command line respells that as
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -58,11 +58,13 @@ class Notice:
     message: str
 
 
-def warn(notices: Iterable[Notice], stacklevel: int = 3) -> None:
+def warn(
+    notices: Iterable[Notice], stacklevel: int = 3, issue: Callable[..., None] = warnings.warn
+) -> None:
     """Issue notices as warnings that point at the caller of the public function."""
     for notice in notices:
         if notice.kind in _WARNINGS:
-            warnings.warn(notice.message, _WARNINGS[notice.kind], stacklevel=stacklevel)
+            issue(notice.message, _WARNINGS[notice.kind], stacklevel=stacklevel)
 
 
 def listing(items: Sequence[object], most: int = 8) -> str:

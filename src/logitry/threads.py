@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ContextDecorator
+from contextlib import ContextDecorator, contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -28,7 +28,7 @@ def thread_count() -> int:
 def ordered_map(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """Like `map`, in threads. Only a few results are ahead of the reader at any time."""
     threads = thread_count()
-    if threads == 1 or hasattr(_worker, "inside"):
+    if threads == 1 or getattr(_worker, "inside", False):
         yield from map(work, items)
         return
     pool = _pool(os.getpid(), threads)
@@ -43,6 +43,17 @@ def ordered_map(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     finally:
         for future in pending:
             future.cancel()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep our work and BLAS's on this thread, where another pool already fills the cores."""
+    before, _worker.inside = getattr(_worker, "inside", False), True
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _worker.inside = before
 
 
 @lru_cache(maxsize=1)

@@ -26,12 +26,12 @@ def score(
     model: Classifier, data: Any, output: Output, offset: Any = None
 ) -> tuple[Any, tuple[Notice, ...]]:
     """The output for every row, and what the user should hear about those rows."""
-    dataset = conform(model.schema, data, Roles(offset=offset))
+    dataset = conform(model.schema, data, Roles(offset=offset), lazy=True)
     logits = partial(checked_logits, model, dataset.source.locate)
+    parts = dataset.batches.map(lambda batch: (output(model, logits(batch)), Census.of(batch, 0)))
+    if dataset.source.defer:
+        return dataset.source.defer(parts), dataset.source.notices
     with serial_blas:
-        parts = dataset.batches.map(
-            lambda batch: (output(model, logits(batch)), Census.of(batch, 0))
-        )
         parts = parts.keep()
     notices = dataset.source.notices + parts.fold(lambda part: part[1]).notices()
     return dataset.source.collect(parts.map(lambda part: part[0])), notices
@@ -80,6 +80,7 @@ def as_labels(model: Classifier, logits: Array) -> Array:
     if not isinstance(places, np.ndarray):
         xp = namespace(places)
         return xp.take(xp.asarray(classes, device=places.device), places)
-    if places.min(initial=0) < 0:
+    # The result for no rows sets the type of a lazy one, in which any row may yet be dropped.
+    if places.min() < 0 if len(places) else model.schema.missing == "drop":
         classes = np.array([*model.schema.classes, None], dtype=object)
     return classes[places]

@@ -68,6 +68,8 @@ class Chunk:
     n_rows: int
     columns: Mapping[str, Column] = field(default_factory=dict)
     matrix: Block | None = None
+    # These rows' share of the values that the source carries, by role.
+    given: Mapping[str, Column] = field(default_factory=dict)
 
     def with_columns(self, columns: Mapping[str, Column]) -> Chunk:
         return replace(self, columns={**self.columns, **columns})

@@ -81,6 +81,7 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
         ignore=options.ignore,
         kinds=kinds | _role_kinds(roles),
         by_column=bool(categorical) or options.missing != "error",
+        given=roles.given,
     )
     source = open_source(data, request)
     if not source.features:
@@ -94,7 +95,7 @@ def learn(records: Table[Records], source: Source, roles: Roles, options: Column
     return Dataset(schema, _encoded(records, schema, source).keep(), records, source, notices)
 
 
-def conform(schema: Schema, data: Any, roles: Roles) -> Dataset:
+def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> Dataset:
     """Open the data for a fitted model. The batches are lazy: `keep` them to read them twice."""
     if schema.has_offset and roles.offset is None:
         if schema.offset is None:
@@ -111,6 +112,8 @@ def conform(schema: Schema, data: Any, roles: Roles) -> Dataset:
         positions=schema.columns,
         by_position=not schema.is_named,
         by_column=not schema.is_plain,
+        given=roles.given,
+        lazy=lazy,
     )
     source = open_source(data, request)
     records = read_records(source, roles, schema.missing)

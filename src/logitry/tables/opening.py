@@ -1,7 +1,6 @@
 """Tells what kind of input the user gave, and opens it."""
 
 import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,11 @@ def open_source(data: Any, request: Request) -> Source:
         from logitry.tables.files import open_files
 
         return open_files(data, request)
-    # A library that has not been imported cannot have made the input.
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+    if hasattr(type(data), "__dask_graph__"):
+        from logitry.tables.cluster.opening import open_dask
+
+        return open_dask(data, request)
+    if hasattr(type(data), "tocsr"):
         return open_sparse(data, request)
     if hasattr(data, "columns") and not is_into_series(data):
         return open_frame(data, request)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -33,6 +34,19 @@ class Roles(NamedTuple):
     def columns(self) -> tuple[str, ...]:
         return tuple(role for role in self if isinstance(role, str))
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The roles that have a value for each row."""
+        return {
+            name: role
+            for name, role in zip(self._fields, self, strict=True)
+            if role is not None and not isinstance(role, str) and not _is_constant(name, role)
+        }
+
+
+def _is_constant(name: str, role: Any) -> bool:
+    return isinstance(role, int | float) and name != "y"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Records:
@@ -52,9 +66,7 @@ class Records:
 
 
 def read_records(source: Source, roles: Roles, missing: Missing) -> Table[Records]:
-    given = [
-        _per_row(name, role, source.n_rows) for name, role in zip(Roles._fields, roles, strict=True)
-    ]
+    given = [_per_row(name, role, source) for name, role in zip(Roles._fields, roles, strict=True)]
     return source.chunks.map(_Reader(Roles(*given), source.features, missing, source.locate))
 
 
@@ -78,17 +90,34 @@ def as_column(values: Any, name: str) -> Column:
     return from_numpy(values, name)
 
 
-def _per_row(name: str, role: Any, n_rows: int) -> str | Column | None:
+def check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(
+            f"X has {n_rows:,} rows but {name} has {length:,} values. Give one to each row."
+        )
+
+
+def _per_row(name: str, role: Any, source: Source) -> str | float | Column | None:
     if role is None or isinstance(role, str):
         return role
-    if isinstance(role, int | float) and name != "y":
-        return Numbers(np.broadcast_to(float(role), n_rows))
+    if _is_constant(name, role):
+        return float(role)
+    if name in source.carried:
+        return None
     column = as_column(role, name)
-    if len(column) != n_rows:
-        raise InputError(
-            f"X has {n_rows:,} rows but {name} has {len(column):,} values. Give one to each row."
-        )
+    check_length(name, len(column), source.n_rows)
     return column
+
+
+def _share(chunk: Chunk, name: str, role: str | float | Column | None) -> Column | None:
+    """A role's values for the rows of one chunk."""
+    if role is None:
+        return chunk.given.get(name)
+    if isinstance(role, str):
+        return chunk.columns[role]
+    if isinstance(role, float):
+        return Numbers(np.broadcast_to(role, chunk.n_rows))
+    return role[chunk.start : chunk.start + chunk.n_rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +128,7 @@ class _Reader:
     locate: Callable[[int], str]
 
     def __call__(self, chunk: Chunk) -> Records:
-        rows = slice(chunk.start, chunk.start + chunk.n_rows)
-        y, weights, offset, groups = (
-            None if role is None else chunk.columns[role] if isinstance(role, str) else role[rows]
-            for role in self.roles
-        )
+        y, weights, offset, groups = map(_share, repeat(chunk), Roles._fields, self.roles)
         labels = None if y is None else as_levels(y)
         remarks = [] if labels is None else self._unlabelled(labels, chunk)
         if self.missing == "drop":

@@ -31,6 +31,10 @@ class Request:
     by_position: bool = False
     # True where even a numeric array must come as columns, to be imputed or transformed.
     by_column: bool = False
+    # For a source on other machines: each role that was given as a value for each row,
+    given: Mapping[str, Any] = field(default_factory=dict)
+    # and whether nothing may be computed yet. If so, `n_rows` may be unknown, and is then 0.
+    lazy: bool = False
 
     def resolve(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
         """The features' names, and each wanted column's name in the header."""
@@ -94,3 +98,7 @@ class Source:
     locate: Callable[[int], str] = _position
     # Turns per-row results into what the user gets back.
     collect: Callable[[Table[Array]], Any] = stack_rows
+    # Where results are lazy: `collect` for pairs of results and their census, which warns later.
+    defer: Callable[[Table[Any]], Any] | None = None
+    # The roles of `Request.given` whose values are in the chunks, so that none need be sent there.
+    carried: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Rows that live on Dask's workers. Only this package imports Dask."""

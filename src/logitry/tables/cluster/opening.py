@@ -1,0 +1,160 @@
+"""Opens Dask arrays and data frames. A worker opens each partition as it would any other input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import dask
+import numpy as np
+from dask.task_spec import Task, TaskRef
+
+from logitry.blocks.block import CELLS_WORTH_COMPILING, Block
+from logitry.blocks.compiled import CompiledBlock
+from logitry.blocks.dense import DenseBlock
+from logitry.errors import InputError
+from logitry.tables.cells import as_levels
+from logitry.tables.cluster.pieces import Pieces, counted, in_whole_rows, stored
+from logitry.tables.cluster.results import lazy_array, lazy_scores
+from logitry.tables.cluster.table import DaskTable, Partition
+from logitry.tables.columns import Chunk, Column, Levels
+from logitry.tables.opening import open_source
+from logitry.tables.records import as_column, check_length
+from logitry.tables.source import Request, Source
+from logitry.tables.table import MemoryTable
+
+# Partitions that have not been counted are numbered as if each had this many rows.
+_UNCOUNTED = 2**40
+
+
+def open_dask(data: Any, request: Request) -> Source:
+    given, request = request.given, replace(request, given={})
+    no_rows = _no_rows(data)
+    source = open_source(no_rows, request)
+    if source.is_named:
+        data, request = _narrowed(data, request)
+    is_lazy = request.lazy and not given
+    x, beside = (Pieces.of(in_whole_rows(data)), {}) if is_lazy else _aligned(data, given)
+    if x.lengths is None:
+        starts: Sequence[int] = range(0, len(x.keys) * _UNCOUNTED, _UNCOUNTED)
+        source = replace(source, locate=_in_partition)
+    else:
+        starts = x.bounds
+        source = replace(source, n_rows=starts[-1])
+    compiled = source.n_rows * len(source.features) >= CELLS_WORTH_COMPILING
+    opener = _Opener(request, tuple(beside), _unknown_categories(data), compiled)
+    tasks = [
+        Task(None, Partition.of, opener, TaskRef(key), start, *values)
+        for key, start, *values in zip(x.keys, starts, *beside.values(), strict=False)
+    ]
+    nothing = {role: as_column(np.zeros(0), role) for role in given}
+    blank = MemoryTable([replace(chunk, given=nothing) for chunk in source.chunks])
+    chunks = DaskTable(tasks, x.graph, blank)
+    return replace(
+        source,
+        chunks=chunks if is_lazy else chunks.keep(),
+        carried=tuple(given),
+        collect=partial(lazy_array, x.lengths),
+        defer=partial(lazy_scores, x.lengths),
+    )
+
+
+def _no_rows(data: Any) -> Any:
+    """A stand-in, from which the names are settled and checked before any work starts."""
+    if hasattr(data, "columns"):
+        return data._meta
+    if np.isnan(data.shape[1:]).any():
+        raise InputError(
+            "Dask does not know how many columns X has. Call X.compute_chunk_sizes() first."
+        )
+    return np.zeros((0, *data.shape[1:]), data.dtype)
+
+
+def _narrowed(frame: Any, request: Request) -> tuple[Any, Request]:
+    """Only the columns that are wanted, so that Dask need not read the others."""
+    by_text = {str(name): name for name in frame.columns}
+    features, spelling = request.resolve(list(by_text))
+    wanted = [by_text[name] for name in dict.fromkeys(spelling.values())]
+    kinds = {name: kind for name, kind in request.kinds.items() if name in spelling}
+    narrow = frame if len(wanted) == len(by_text) else frame[wanted]
+    return narrow, replace(request, features=features, ignore=(), kinds=kinds)
+
+
+def _unknown_categories(data: Any) -> tuple[str, ...]:
+    """The categorical columns whose levels each partition finds for itself."""
+    dtypes = getattr(data, "dtypes", {})
+    return tuple(
+        str(name)
+        for name, dtype in dtypes.items()
+        if dtype == "category" and not data[name].cat.known
+    )
+
+
+def _aligned(data: Any, given: Mapping[str, Any]) -> tuple[Pieces, dict[str, list[Any]]]:
+    """The rows, stored and counted, and each role's values for each piece of them."""
+    remote = {role: values for role, values in given.items() if dask.is_dask_collection(values)}
+    x, *others = counted(stored([data, *remote.values()]))
+    graph, bounds, beside = dict(x.graph), x.bounds, {}
+    for role, pieces in zip(remote, others, strict=True):
+        check_length(role, pieces.bounds[-1], bounds[-1])
+        pieces = pieces.recut(bounds)
+        graph |= pieces.graph
+        beside[role] = [TaskRef(key) for key in pieces.keys]
+    for role in given.keys() - remote:
+        column = _compact(as_column(given[role], role), role)
+        check_length(role, len(column), bounds[-1])
+        beside[role] = [column[start:stop] for start, stop in pairwise(bounds)]
+    return replace(x, graph=graph), beside
+
+
+def _compact(column: Column, role: str) -> Column:
+    """Labels that are sent from the client mostly fit in a byte each."""
+    if role != "y":
+        return column
+    labels = as_levels(column)
+    codes = labels.codes.astype(np.min_scalar_type(-len(labels.values) - 1))
+    return replace(labels, codes=codes)
+
+
+def _in_partition(row: int) -> str:
+    return f"row {row % _UNCOUNTED} of partition {row // _UNCOUNTED} (counting from 0)"
+
+
+@dataclass(frozen=True, slots=True)
+class _Opener:
+    request: Request
+    roles: tuple[str, ...]
+    undeclared: tuple[str, ...]
+    compiled: bool
+
+    def __call__(self, rows: Any, start: int, *values: Any) -> Iterator[Chunk]:
+        """An empty partition gives no chunk, since its columns may not be of the right types."""
+        if rows.shape[0] == 0:
+            return
+        given = {
+            role: piece if isinstance(piece, Column) else as_column(piece, role)
+            for role, piece in zip(self.roles, values, strict=True)
+        }
+        for chunk in open_source(rows, self.request).chunks:
+            cut = slice(chunk.start, chunk.start + chunk.n_rows)
+            yield Chunk(
+                start + chunk.start,
+                chunk.n_rows,
+                {name: self._column(name, column) for name, column in chunk.columns.items()},
+                chunk.matrix and self._block(chunk.matrix),
+                {role: column[cut] for role, column in given.items()},
+            )
+
+    def _column(self, name: str, column: Column) -> Column:
+        if name in self.undeclared and isinstance(column, Levels):
+            return replace(column, order_is_declared=False)
+        return column
+
+    def _block(self, block: Block) -> Block:
+        """The size of the whole, and not of a partition, says whether the kernels pay."""
+        if self.compiled and type(block) is DenseBlock and isinstance(block.x, np.ndarray):
+            return CompiledBlock(block.x)
+        return block

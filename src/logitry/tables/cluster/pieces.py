@@ -1,0 +1,100 @@
+"""A Dask collection as a run of pieces, each some consecutive rows, and ways to cut it anew."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any
+
+import dask
+import numpy as np
+from dask.core import flatten
+from dask.task_spec import Task, TaskRef
+
+from logitry.tables.cluster.table import Graph, compute, unique_name
+
+
+def in_whole_rows(collection: Any) -> Any:
+    """Join the chunks of an array that is also cut between its columns."""
+    if max(getattr(collection, "numblocks", ())[1:], default=1) == 1:
+        return collection
+    return collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pieces:
+    graph: Graph
+    keys: Sequence[Hashable]
+    lengths: Sequence[int] | None  # None until they are counted
+
+    @classmethod
+    def of(cls, collection: Any) -> Pieces:
+        if hasattr(collection, "optimize"):
+            # Optimising a frame may change its partitions, so it comes before they are listed.
+            collection = collection.optimize()
+        keys = list(flatten(collection.__dask_keys__()))
+        lengths = getattr(collection, "chunks", [[math.nan]])[0]
+        known = not any(map(math.isnan, lengths))
+        return cls(dict(collection.__dask_graph__()), keys, lengths if known else None)
+
+    @property
+    def bounds(self) -> list[int]:
+        """Where each piece starts, and then the number of rows."""
+        assert self.lengths is not None
+        return [0, *accumulate(map(int, self.lengths))]
+
+    def recut(self, bounds: Sequence[int]) -> Pieces:
+        """The same rows, cut at other places. Each piece is sliced where it lives."""
+        own = self.bounds
+        if own == bounds:
+            return self
+        graph, slicing, joining = dict(self.graph), unique_name("slice"), unique_name("join")
+        for place, (start, stop) in enumerate(pairwise(bounds)):
+            slices = []
+            for at in range(np.searchsorted(own, start, "right") - 1, np.searchsorted(own, stop)):
+                key, rows = (slicing, place, at), slice(max(start - own[at], 0), stop - own[at])
+                graph[key] = Task(key, rows_of, TaskRef(self.keys[at]), rows)
+                slices.append(TaskRef(key))
+            graph[joining, place] = Task((joining, place), _joined, *slices)
+        keys = [(joining, place) for place in range(len(bounds) - 1)]
+        return Pieces(graph, keys, np.diff(bounds).tolist())
+
+
+def rows_of(piece: Any, rows: slice) -> Any:
+    return getattr(piece, "iloc", piece)[rows]
+
+
+def _joined(*slices: Any) -> Any:
+    return slices[0] if len(slices) == 1 else np.concatenate(slices or [[]])
+
+
+def stored(collections: Sequence[Any]) -> list[Pieces]:
+    """Computed together, collections share their work, and a shuffle leaves them in one order."""
+    # Dask optimises arrays and frames apart, and warns if it is given both.
+    arrays = [in_whole_rows(each) if hasattr(each, "numblocks") else None for each in collections]
+    frames = [None if hasattr(each, "numblocks") else each for each in collections]
+    pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
+    return [Pieces.of(frame if array is None else array) for array, frame in pairs]
+
+
+def counted(collections: Sequence[Pieces]) -> list[Pieces]:
+    """Learn all the lengths that are not known, in one round."""
+    name, graph = unique_name("count"), {}
+    unknown = [pieces for pieces in collections if pieces.lengths is None]
+    if not unknown:
+        return list(collections)
+    counts = {key: (name, at) for at, key in enumerate(k for p in unknown for k in p.keys)}
+    for pieces in unknown:
+        graph |= pieces.graph
+    graph |= {count: Task(count, _length, TaskRef(key)) for key, count in counts.items()}
+    lengths = dict(zip(counts, compute(graph, counts.values()), strict=True))
+    return [
+        replace(pieces, lengths=pieces.lengths or [lengths[key] for key in pieces.keys])
+        for pieces in collections
+    ]
+
+
+def _length(piece: Any) -> int:
+    return int(piece.shape[0])
