@@ -13,6 +13,7 @@ _HOMES = {
     "ModelFileError": "errors",
     "SeparationError": "errors",
     "SeparationWarning": "errors",
+    "UndefinedMetricWarning": "errors",
     "LogisticRegression": "estimators.logistic",
     "load": "estimators.loading",
     "GradientDescent": "solvers.descent",

@@ -43,6 +43,10 @@ class DataWarning(LogitryWarning):
     """Some rows, columns or values were not used as they came."""
 
 
+class UndefinedMetricWarning(LogitryWarning):
+    """A metric has no value on these rows."""
+
+
 _WARNINGS = {
     "separation": SeparationWarning,
     "convergence": ConvergenceWarning,

@@ -10,6 +10,7 @@ from logitry.arrays import Array, Floats
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
 from logitry.errors import Notice
+from logitry.models.decision import Decision
 from logitry.tables.census import Census
 from logitry.tables.schema import Schema
 
@@ -24,6 +25,7 @@ class Classifier(ABC):
     census: Census = field(default_factory=Census)
     aliased: tuple[int, ...] = ()  # places among the terms
     notices: tuple[Notice, ...] = ()
+    decision: Decision = field(default_factory=Decision)
 
     @abstractmethod
     def block_logits(self, block: Block) -> Array:
@@ -38,7 +40,8 @@ class Classifier(ABC):
         return None
 
     def logits(self, batch: Batch) -> Array:
-        logits = self.block_logits(batch.block)
+        """What predictions come from: the fit's logits, the decision's shift and the offset."""
+        logits = self.decision.shifted(self.block_logits(batch.block))
         return logits if batch.offset is None else logits + batch.offset
 
 

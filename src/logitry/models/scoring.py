@@ -70,9 +70,8 @@ def as_log_probabilities(model: Classifier, logits: Array) -> Array:
 def as_class_places(model: Classifier, logits: Array) -> Array:
     """Each row's predicted class as its place among the classes, or -1 if it has no logits."""
     xp = namespace(logits)
-    first = logits[0, :]
-    places = xp.astype(first > 0, xp.int64) if logits.shape[0] == 1 else xp.argmax(logits, axis=0)
-    return xp.where(xp.isnan(first), -1, places)
+    places = model.decision.choose(logits, model.schema.positive)
+    return xp.where(xp.isnan(logits[0, :]), -1, places)
 
 
 def as_labels(model: Classifier, logits: Array) -> Array:
