@@ -26,11 +26,17 @@ def to_host(array: Array) -> NDArray[Any]:
         return array
     if isinstance(array, np.generic):
         return np.asarray(array)
-    return np.from_dlpack(array, device="cpu")
+    from array_api_compat import is_cupy_array, is_torch_array
+
+    if is_torch_array(array):
+        # NumPy lacks some of PyTorch's narrow floats.
+        is_narrow = array.is_floating_point() and array.itemsize < 4
+        return np.asarray((array.float() if is_narrow else array).numpy(force=True))
+    return np.asarray(array.get()) if is_cupy_array(array) else np.from_dlpack(array, device="cpu")
 
 
 def beside(values: NDArray[Any], rows: Array) -> Array:
     """Put a host array on the device that holds the rows."""
     if isinstance(rows, np.ndarray):
         return values
-    return namespace(rows).asarray(values, device=rows.device, copy=True)
+    return namespace(rows).asarray(np.asarray(values, order="C"), device=rows.device, copy=True)

@@ -42,8 +42,10 @@ class Batch:
     def weights(self) -> Array:
         if self.given_weights is not None:
             return self.given_weights
-        n_rows = len(self)
-        return self.block.put(_ONES[:n_rows] if n_rows <= len(_ONES) else np.ones(n_rows))
+        n_rows, there = len(self), self.block.put(_ONES[:0])
+        if isinstance(there, np.ndarray) and n_rows <= len(_ONES):
+            return _ONES[:n_rows]
+        return namespace(there).ones(n_rows, dtype=there.dtype, device=there.device)
 
     def with_block(self, block: Block) -> Batch:
         return Batch(block, self.start, self.labels, self.given_weights, self.offset, self.groups)

@@ -10,8 +10,13 @@ import numpy as np
 
 from logitry.arrays import Array, Floats, Ints, beside, namespace, to_host
 from logitry.blocks.block import Block, ColumnSummary
+from logitry.blocks.shifted import Shifted
 
 _CACHED_CELLS = 2**16
+# A GPU wants few, large products. This many cells take 256 MB as float64.
+DEVICE_CELLS = 2**25
+# Within this many SDs of zero, centring by algebra costs about one digit.
+_NEAR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +65,8 @@ class DenseBlock(Block):
         first, second = np.triu_indices(n_terms)
         left, right = self.put(first), self.put(second)
         upper = np.zeros((count, len(first)))
-        for rows, tile in self._tiles(256 * n_terms, copied=True):
+        tile_rows = 256 if xp is np else DEVICE_CELLS // max(len(first), 1)
+        for rows, tile in self._runs(tile_rows):
             pairs = xp.take(tile.T, left, axis=0) * xp.take(tile.T, right, axis=0)
             upper += to_host(weights[:, rows] @ pairs.T)
         grams = np.empty((count, n_terms, n_terms))
@@ -93,11 +99,21 @@ class DenseBlock(Block):
         if isinstance(self.x, np.ndarray):
             # NumPy arrays come here only when small, and then one copy beats one a pass.
             return DenseBlock(np.subtract(self.x, centre, order="F"))
+        if self.x.dtype == namespace(self.x).float64 and np.all(np.abs(centre) < _NEAR * spread):
+            return Shifted(self, centre)  # so that a pass only reads
         return DenseBlock(self.x, self.put(centre))
 
     def take(self, rows: Ints | slice) -> DenseBlock:
-        if isinstance(rows, slice) or isinstance(self.x, np.ndarray):
+        if isinstance(self.x, np.ndarray):
             return replace(self, x=self.x[rows, :])
+        if isinstance(rows, slice):
+            start, stop, step = rows.indices(self.shape[0])
+            # The standard does not say what a slice that starts past the last row gives.
+            return (
+                self.take(np.arange(0))
+                if start >= stop
+                else replace(self, x=self.x[start:stop:step, :])
+            )
         return replace(self, x=namespace(self.x).take(self.x, self.put(rows), axis=0))
 
     def select(self, terms: Ints) -> DenseBlock:
@@ -111,7 +127,7 @@ class DenseBlock(Block):
 
     def first_non_finite(self) -> tuple[int, int, float] | None:
         xp = namespace(self.x)
-        rows, terms = xp.nonzero(~xp.isfinite(self.x))
+        rows, terms = xp.nonzero(~xp.isfinite(self.x if xp is np else self.dense()))
         if rows.shape[0] == 0:
             return None
         row, term = int(rows[0]), int(terms[0])
@@ -121,23 +137,30 @@ class DenseBlock(Block):
         return beside(values, self.x)
 
     def _widened(self, x: Array) -> Array:
-        if self.centre is not None:
-            return x - self.centre
         xp = namespace(x)
-        return x if x.dtype == xp.float64 else xp.astype(x, xp.float64)
+        # Subtraction widens a float as it goes. The standard does not promise that of an integer.
+        if x.dtype != xp.float64 and (self.centre is None or x.dtype != xp.float32):
+            x = xp.astype(x, xp.float64)
+        return x if self.centre is None else x - self.centre
 
     def _tiles(
         self, cells: int = _CACHED_CELLS, *, copied: bool = False
     ) -> Iterator[tuple[slice, Array]]:
         """Runs of rows, small enough to stay cached if they or the caller will make a copy."""
         n_rows, n_terms = self.shape
+        if n_rows * n_terms <= cells or not isinstance(self.x, np.ndarray):
+            return self._runs(n_rows)
         in_place = not copied and self.centre is None and self.x.dtype == np.float64
-        if in_place or n_rows * n_terms <= cells or not isinstance(self.x, np.ndarray):
+        return self._runs(n_rows if in_place else cells // n_terms)
+
+    def _runs(self, length: int) -> Iterator[tuple[slice, Array]]:
+        n_rows, step = self.x.shape[0], max(length, 8)
+        if n_rows <= step:
             yield slice(None), self.dense()
             return
-        step = max(cells // n_terms, 8)
         for start in range(0, n_rows, step):
-            yield slice(start, start + step), self._widened(self.x[start : start + step])
+            rows = slice(start, min(start + step, n_rows))
+            yield rows, self._widened(self.x[rows, :])
 
 
 def _add(parts: list[Array]) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from logitry.arrays import Array, namespace
+from logitry.arrays import Array, beside, namespace, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError, Notice
 from logitry.models.classifier import Classifier
@@ -76,9 +76,9 @@ def as_class_places(model: Classifier, logits: Array) -> Array:
 
 def as_labels(model: Classifier, logits: Array) -> Array:
     places, classes = as_class_places(model, logits), np.array(model.schema.classes)
-    if not isinstance(places, np.ndarray):
-        xp = namespace(places)
-        return xp.take(xp.asarray(classes, device=places.device), places)
+    if not isinstance(places, np.ndarray) and classes.dtype.kind != "U":
+        return namespace(places).take(beside(classes, places), places)
+    places = to_host(places)  # no device holds text
     # The result for no rows sets the type of a lazy one, in which any row may yet be dropped.
     if places.min() < 0 if len(places) else model.schema.missing == "drop":
         classes = np.array([*model.schema.classes, None], dtype=object)

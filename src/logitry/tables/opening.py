@@ -6,15 +6,8 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_into_series
 
-from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError
-from logitry.tables.memory import (
-    names_by_position,
-    open_array,
-    open_block,
-    open_frame,
-    open_sparse,
-)
+from logitry.tables.memory import open_array, open_frame, open_sparse
 from logitry.tables.source import Request, Source
 
 
@@ -34,8 +27,9 @@ def open_source(data: Any, request: Request) -> Source:
     if hasattr(data, "columns") and not is_into_series(data):
         return open_frame(data, request)
     if hasattr(data, "__dlpack__") and hasattr(data, "device"):
-        names = names_by_position(tuple(data.shape), request)
-        return open_block(DenseBlock(data), data.shape[0] * data.shape[1], names)
+        from logitry.tables.device import open_device_array
+
+        return open_device_array(data, request)
     return open_array(_nested_lists(data), request)
 
 

@@ -45,21 +45,27 @@ class Table(ABC, Generic[T]):
 class MemoryTable(Table[T]):
     """Parts in this process, worked on by its threads."""
 
-    def __init__(self, parts: Sequence[Any], pending: Callable[[Any], T] | None = None) -> None:
+    def __init__(
+        self,
+        parts: Sequence[Any],
+        pending: Callable[[Any], T] | None = None,
+        threaded: bool = True,
+    ) -> None:
         self._parts = parts
         self._pending = pending
+        self._threaded = threaded
 
     def map(self, work: Callable[[T], U]) -> Table[U]:
-        return MemoryTable(self._parts, self._then(work))
+        return MemoryTable(self._parts, self._then(work), self._threaded)
 
     def fold(self, work: Callable[[T], U], merge: Callable[[U, U], U] = merged) -> U:
         if len(self._parts) == 1:
             return self._then(work)(self._parts[0])
         with serial_blas:
-            return reduce(merge, ordered_map(self._then(work), self._parts))
+            return reduce(merge, self._each(self._then(work)))
 
     def keep(self) -> Table[T]:
-        return MemoryTable(list(self))
+        return MemoryTable(list(self), None, self._threaded)
 
     def __iter__(self) -> Iterator[T]:
         if self._pending is None:
@@ -68,7 +74,10 @@ class MemoryTable(Table[T]):
             yield self._pending(self._parts[0])
         else:
             with serial_blas:
-                yield from ordered_map(self._pending, self._parts)
+                yield from self._each(self._pending)
+
+    def _each(self, work: Callable[[Any], U]) -> Iterator[U]:
+        return ordered_map(work, self._parts) if self._threaded else map(work, self._parts)
 
     def _then(self, work: Callable[[T], U]) -> Callable[[Any], U]:
         pending = self._pending
