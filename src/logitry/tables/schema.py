@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -100,6 +101,27 @@ class Schema:
     @cached_property
     def class_index(self) -> LevelIndex:
         return LevelIndex(self.classes)
+
+    def check(self) -> None:
+        """Raise ValueError if the fields do not fit together, as in a damaged file."""
+        columns, n_classes = set(self.columns), len(self.classes)
+        numbers = columns - set(self.categories)
+        rules = {
+            "its columns are absent or repeated": 0 < len(columns) == len(self.columns),
+            "it lacks two distinct classes": 2 <= len(set(self.classes)) == n_classes,
+            "its event is not a class": self.positive in (None, *range(n_classes)),
+            "a category is not a column": set(self.categories) <= columns,
+            "a time or a flag is not a column of numbers": {*self.times, *self.flagged} <= numbers,
+            "a column has no mean": self.missing == "error" or numbers <= set(self.means),
+            "a mean is not finite": all(map(math.isfinite, self.means.values())),
+            "a category's levels and shares differ": all(
+                0 < len(set(each.levels)) == len(each.levels) == len(each.shares)
+                and all(0 <= share <= 1 for share in each.shares)
+                for each in self.categories.values()
+            ),
+        }
+        for fault in (fault for fault, holds in rules.items() if not holds):
+            raise ValueError(f"in the schema, {fault}")
 
     def _terms_of(self, name: str) -> list[str]:
         if name in self.categories:

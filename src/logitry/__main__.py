@@ -1,0 +1,3 @@
+from logitry.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""Writes a file so that readers see the old contents or the new, and never a part."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yields an empty file, with the same suffix, that becomes `path` if the block succeeds."""
+    if _is_stream(Path(path)):
+        yield Path(path)
+        return
+    draft = _draft_for(Path(path))
+    try:
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(os.path.realpath(path))
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now the OSError that `replacing` would raise after a long computation."""
+    if not _is_stream(Path(path)):
+        _draft_for(Path(path)).unlink()
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/null, is written to and must never be replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _draft_for(path: Path) -> Path:
+    """Beside the file that `path` leads to, and with its permissions."""
+    real = Path(os.path.realpath(path))
+    if real.is_dir() or (real.exists() and not os.access(real, os.W_OK)):
+        code = errno.EISDIR if real.is_dir() else errno.EACCES
+        raise OSError(code, os.strerror(code), str(path))
+    draft = real.with_name(f".logitry-{os.urandom(6).hex()}{path.suffix[:16]}")
+    try:
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    if real.exists():
+        shutil.copymode(real, draft)
+    return draft

@@ -1,0 +1,58 @@
+"""Lists the commands, and turns the way that one ends into an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from logitry import __version__
+from logitry.cli import output
+from logitry.cli.fit import fit
+from logitry.cli.groups import flattened
+from logitry.errors import InputError
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app.command()(flattened(fit))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"logitry {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def logitry(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Fit, judge and use probabilistic classifiers on CSV, Parquet, Excel and LIBSVM files."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """0 for success, 1 for a closed pipe, 2 for a user's mistake and 130 for Ctrl-C."""
+    command = typer.main.get_command(app)
+    try:
+        with output.session():
+            status = command.main(list(arguments) or ["--help"], "logitry", standalone_mode=False)
+            sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except typer.TyperException as error:
+        output.error(error.format_message())
+    except typer.Abort as error:  # what Typer makes of an EOFError
+        output.error(f"A file ends too soon: {error.__cause__}. Get a whole copy of it.")
+    except InputError as error:
+        output.error(str(error))
+    except OSError as error:
+        named = f"{os.fsdecode(error.filename)!r}: {error.strerror}." if error.filename else error
+        output.error(str(named))
+    except MemoryError:
+        output.error("There is not enough memory. Use fewer columns, or a lower `memory`.")
+    return 2

@@ -1,0 +1,93 @@
+"""The options that choose a model, and the function that fits what they describe."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from logitry.cli.options import as_number, option, pairs
+from logitry.errors import InputError
+
+if TYPE_CHECKING:
+    from logitry.models.classifier import Classifier
+    from logitry.tables.dataset import Dataset
+
+_LOGISTIC, _GAUSSIAN = "Logistic regression", "Gaussian models"
+
+# The options that each model takes. Any other is refused.
+_TAKES = {
+    "logistic": ("alpha", "l1_ratio", "no_standardize", "no_intercept", "class_weight", "max_iter"),
+    "lda": ("shrinkage", "priors", "unbiased"),
+    "qda": ("shrinkage", "priors", "unbiased"),
+    "naive-bayes": ("priors", "unbiased"),
+}
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    model: Annotated[
+        Literal["logistic", "lda", "qda", "naive-bayes"], option(None, None, "What to fit.")
+    ] = "logistic"
+    alpha: Annotated[
+        str | None, option(_LOGISTIC, "X", "The penalty; 0 insists on maximum likelihood.")
+    ] = None
+    l1_ratio: Annotated[
+        float | None, option(_LOGISTIC, "R", "0 is ridge (the default), and 1 the lasso.")
+    ] = None
+    no_standardize: Annotated[
+        bool, option(_LOGISTIC, None, "Penalise in the columns' own units.", "--no-standardize")
+    ] = False
+    no_intercept: Annotated[
+        bool, option(_LOGISTIC, None, "Fit no intercept.", "--no-intercept")
+    ] = False
+    class_weight: Annotated[
+        str | None, option(_LOGISTIC, "HOW", "balanced, or weights as in no=1,yes=5.")
+    ] = None
+    max_iter: Annotated[int | None, option(_LOGISTIC, "N", "The most steps to take.")] = None
+    shrinkage: Annotated[
+        str | None, option(_GAUSSIAN, "X", "Of the covariance: from 0 to 1, or auto.")
+    ] = None
+    priors: Annotated[
+        str | None, option(_GAUSSIAN, "LABEL=P,...", "The classes' shares by default.")
+    ] = None
+    unbiased: Annotated[
+        bool, option(_GAUSSIAN, None, "Divide by degrees of freedom, not rows.", "--unbiased")
+    ] = False
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            takers = [model for model, names in _TAKES.items() if field.name in names]
+            if takers and self.model not in takers and getattr(self, field.name) != field.default:
+                raise InputError(
+                    f"`{field.name}` is for {' and '.join(takers)}, not {self.model}. Leave it "
+                    "out, or choose another `model`."
+                )
+
+    def fitter(self) -> Callable[[Dataset], Classifier]:
+        """Checks the options, so call it before the data are read."""
+        return self._logistic()
+
+    def _logistic(self) -> Callable[[Dataset], Classifier]:
+        from logitry.models.logistic import LogisticOptions, fit_logistic
+
+        options = _given(
+            alpha=as_number("alpha", self.alpha),
+            l1_ratio=self.l1_ratio,
+            standardize=not self.no_standardize,
+            fit_intercept=not self.no_intercept,
+            class_weight=_by_class("class_weight", self.class_weight, "balanced"),
+            max_iter=self.max_iter,
+        )
+        return partial(fit_logistic, options=LogisticOptions(**options))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _by_class(name: str, text: str | None, *words: str) -> Any:
+    if text is None or text in words:
+        return text
+    return {label: as_number(name, value) for label, value in pairs(name, [text]).items()}

@@ -1,0 +1,103 @@
+"""What the command line says of a fitted model, one section to a function."""
+
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.cli.output import Grid, Section
+from logitry.errors import counted
+from logitry.models.classifier import Classifier
+
+_TERMS_ON_A_TERMINAL = 100
+
+
+def rows_read(model: Classifier) -> Section:
+    schema, census = model.schema, model.census
+    event = None if schema.positive is None else schema.classes[schema.positive]
+    facts = {
+        "model": model.kind,
+        "target": schema.target,
+        "rows": census.n_used,
+        "rows_read": census.n_read,
+        "rows_unlabelled": census.n_unlabelled,
+        "rows_incomplete": census.n_incomplete,
+        "imputed": census.imputed,
+        "features": schema.columns,
+        "classes": schema.classes,
+        "class_rows": census.class_rows,
+        "positive": event,
+        "aliased": [schema.terms[term] for term in model.aliased],
+        "notices": [notice.message for notice in model.notices],
+    }
+    sizes = zip(schema.classes, census.class_rows, strict=True)
+    lines = [
+        f"Fitted {model.kind} on {census.n_used:,} of {counted(census.n_read, 'row')}, with "
+        f"{counted(len(schema.columns), 'feature')}.",
+        f"The target {schema.target!r} has {len(schema.classes)} classes: "
+        + ", ".join(f"{label} ({rows:,})" for label, rows in sizes)
+        + ("." if event is None else f". The event is {event!r}."),
+    ]
+    return Section(facts, lines)
+
+
+def coefficients(model: Classifier) -> Section:
+    """In the columns' own units. With two classes, they are for the event's log-odds."""
+    schema, coef = model.schema, model.linear_form()
+    if coef is None:
+        return Section({}, [])
+    terms = ["intercept", *schema.terms]
+    # A column may itself be named "intercept".
+    terms[0] = "(intercept)" if "intercept" in schema.terms else terms[0]
+    if len(coef) == 1:
+        coef = 0.0 - coef if schema.positive == 0 else coef
+        ratios = _exp(coef)
+        header = ["coefficient", "odds ratio"]
+        facts = {"coef": _by_term(terms, coef[0]), "odds_ratio": _by_term(terms, ratios[0])}
+    else:
+        contrasts = _contrasts(model, coef)
+        ratios = _exp(np.array(list(contrasts.values())))
+        header = [*map(str, schema.classes), *(f"odds ratio {name}" for name in contrasts)]
+        facts = {
+            "coef": {str(k): _by_term(terms, c) for k, c in zip(schema.classes, coef, strict=True)},
+            "odds_ratio": {k: _by_term(terms, r) for k, r in zip(contrasts, ratios, strict=True)},
+        }
+    ratios[:, 0] = np.nan  # an intercept gives odds, and no ratio
+    return Section(facts, _term_table(model, terms, header, coef, ratios))
+
+
+def _contrasts(model: Classifier, coef: Floats) -> dict[str, Floats]:
+    """The event against each other class, or if there is none each class against the first."""
+    classes, event = model.schema.classes, model.schema.positive
+    others = [place for place in range(len(classes)) if place != (event or 0)]
+    pairs = [(other, 0) if event is None else (event, other) for other in others]
+    return {f"{classes[a]}:{classes[b]}": coef[a] - coef[b] for a, b in pairs}
+
+
+def _term_table(
+    model: Classifier, terms: list[str], header: list[str], coef: Floats, ratios: Floats
+) -> list[str | Grid]:
+    used = [0, *(np.flatnonzero(coef[:, 1:].any(axis=0)) + 1).tolist()]
+    shown = used[:_TERMS_ON_A_TERMINAL] if sys.stdout.isatty() else used
+    cells = np.vstack([coef, ratios]).T
+    parts: list[str | Grid] = [
+        Grid(["term", *header], ([terms[at], *cells[at].tolist()] for at in shown))
+    ]
+    if len(shown) < len(used):
+        parts.append(f"... and {len(used) - len(shown):,} more, which a pipe or --json shows.")
+    if zeros := len(terms) - len(used):
+        parts.append(f"Not shown: {counted(zeros, 'term')} with coefficient 0.")
+    if categories := model.schema.categories:
+        levels = (f"{name} = {category.levels[0]}" for name, category in categories.items())
+        parts.append(f"Reference levels: {', '.join(levels)}.")
+    return parts
+
+
+def _exp(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.exp(values)
+
+
+def _by_term(terms: Sequence[str], values: Floats) -> dict[str, object]:
+    return dict(zip(terms, values.tolist(), strict=True))
