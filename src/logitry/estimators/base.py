@@ -38,6 +38,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         estimator = cls(
             categorical=references or None,
             missing=schema.missing,
+            formula=schema.formula and schema.formula.text,
             positive=None if is_default_event else schema.classes[schema.positive or 0],
             **cls._options_of(model),
         )
@@ -81,7 +82,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._model.schema.columns)
+        return len(self._model.schema.positions)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:

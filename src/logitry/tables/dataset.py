@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,6 +14,12 @@ from logitry.errors import InputError, Notice, check_choice, listing
 from logitry.tables.census import Census
 from logitry.tables.columns import Kind
 from logitry.tables.encoding import Encoder, non_finite_error
+from logitry.tables.formula.learning import (
+    formula_options,
+    formula_roles,
+    learn_formula,
+    used_features,
+)
 from logitry.tables.opening import open_source
 from logitry.tables.records import Records, Roles, read_records
 from logitry.tables.schema import ColumnOptions, Schema
@@ -39,6 +46,11 @@ class Dataset:
     def notices(self) -> tuple[Notice, ...]:
         return self.source.notices + self.column_notices + self.census.notices()
 
+    @property
+    def encoder(self) -> Encoder:
+        """Small enough for work on `records` to capture."""
+        return _encoder(self.schema, self.source)
+
     def with_batches(self, batches: Table[Batch]) -> Dataset:
         return Dataset(self.schema, batches, self.records, self.source, self.column_notices)
 
@@ -64,6 +76,18 @@ def check_finite(schema: Schema, locate: Callable[[int], str], batch: Batch) -> 
 def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     """Open the data, learn their schema, and encode them once."""
     check_choice("missing", options.missing, ("error", "impute", "drop"))
+    request_options = options
+    if options.formula is not None:
+        roles = formula_roles(options.formula, roles)
+        request_options = formula_options(options, roles)
+    source = open_source(data, _request(roles, request_options))
+    if not source.features:
+        raise InputError("There are no feature columns. Give at least one beside the target.")
+    used = source if options.formula is None else used_features(options.formula, source)
+    return learn(read_records(used, roles, options.missing), source, roles, options)
+
+
+def _request(roles: Roles, options: ColumnOptions) -> Request:
     if len(set(roles.columns)) < len(roles.columns):
         raise InputError(
             f"One column has two roles among {listing(roles.columns)}. Give each its own."
@@ -75,24 +99,24 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
         )
     categorical = reference_levels(options)
     kinds: dict[str, Kind] = {name: "category" for name in categorical if isinstance(name, str)}
-    request = Request(
+    return Request(
         features=options.features,
         roles=roles.columns,
         ignore=options.ignore,
         kinds=kinds | _role_kinds(roles),
-        by_column=bool(categorical) or options.missing != "error",
+        by_column=bool(categorical) or options.missing != "error" or options.formula is not None,
         given=roles.given,
     )
-    source = open_source(data, request)
-    if not source.features:
-        raise InputError("There are no feature columns. Give at least one beside the target.")
-    return learn(read_records(source, roles, options.missing), source, roles, options)
 
 
 def learn(records: Table[Records], source: Source, roles: Roles, options: ColumnOptions) -> Dataset:
     """Learn a schema from the rows that have weight, and encode all rows by it."""
-    schema, notices = learn_schema(records, source, roles, options)
-    return Dataset(schema, _encoded(records, schema, source).keep(), records, source, notices)
+    learner = learn_schema if options.formula is None else learn_formula
+    schema, notices = learner(records, source, roles, options)
+    if schema.terms is not schema.columns:
+        _refuse_twins(schema.terms)
+        _refuse_twins([term.name for term in schema.whole_terms])
+    return Dataset(schema, records.map(_encoder(schema, source)).keep(), records, source, notices)
 
 
 def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> Dataset:
@@ -109,15 +133,22 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
         features=schema.columns,
         roles=roles.columns,
         kinds=schema.kinds | kinds if kinds else schema.kinds,
-        positions=schema.columns,
+        positions=schema.positions,
         by_position=not schema.is_named,
         by_column=not schema.is_plain,
         given=roles.given,
         lazy=lazy,
     )
     source = open_source(data, request)
+    if schema.formula:
+        if schema.is_named and not source.is_named:
+            raise InputError(
+                f"The model's formula finds its columns by name: {listing(schema.columns)}. Give "
+                "a data frame or a file that has them."
+            )
+        source = replace(source, features=schema.columns)
     records = read_records(source, roles, schema.missing)
-    return Dataset(schema, _encoded(records, schema, source), records, source)
+    return Dataset(schema, records.map(_encoder(schema, source)), records, source)
 
 
 def _role_kinds(roles: Roles) -> dict[str, Kind]:
@@ -125,6 +156,13 @@ def _role_kinds(roles: Roles) -> dict[str, Kind]:
     return {role: kind for role, kind in zip(roles, kinds, strict=True) if isinstance(role, str)}
 
 
-def _encoded(records: Table[Records], schema: Schema, source: Source) -> Table[Batch]:
-    compiled = source.n_rows * len(schema.columns) >= CELLS_WORTH_COMPILING
-    return records.map(Encoder(schema, source.locate, compiled))
+def _refuse_twins(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        [(name, _)] = Counter(names).most_common(1)
+        raise InputError(f"Two terms would both be named {name!r}. Rename a column or a level.")
+
+
+def _encoder(schema: Schema, source: Source) -> Encoder:
+    width = len(schema.terms if schema.formula else schema.columns)
+    compiled = source.n_rows * min(width, 8 * len(schema.columns)) >= CELLS_WORTH_COMPILING
+    return Encoder(schema, source.locate, compiled)

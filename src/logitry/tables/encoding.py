@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logitry.arrays import Floats, Ints
+from logitry.arrays import Floats, Ints, Mask, to_host
 from logitry.blocks.batch import Batch, Remark
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, listing
 from logitry.tables.cells import as_levels, as_numbers
-from logitry.tables.columns import Levels, Numbers
+from logitry.tables.columns import Column, Label, Levels, Numbers
+from logitry.tables.formula.design import Inputs, design_block, evaluate_variables
 from logitry.tables.records import Records
 from logitry.tables.schema import Schema
 
@@ -53,12 +54,59 @@ class Encoder:
         start = records.chunk.start
         return Batch(block, start, labels, weights, offset, records.groups, tuple(remarks))
 
+    def numbers(self, records: Records, name: str) -> Floats:
+        """A column of numbers or times as the terms see it, with its gaps filled."""
+        column = self._by_column(records).chunk.columns[name]
+        values = np.asarray(as_numbers(column, name), np.float64)
+        return np.where(np.isnan(values), self.schema.means.get(name, np.nan), values)
+
+    def replacing(self, records: Records, name: str, new: Floats | Label | None) -> Batch:
+        """The rows encoded as if one column held other numbers, or one level throughout."""
+        records, n_rows = self._by_column(records), records.chunk.n_rows
+        column: Column
+        if name in self.schema.categories:
+            levels: list[Any] = [] if new is None else [new]
+            column = Levels(np.full(n_rows, len(levels) - 1, np.int32), levels)
+        else:
+            values = np.broadcast_to(np.asarray(new, np.float64), n_rows)
+            column = Numbers(values, name in self.schema.times)
+        return self(replace(records, chunk=records.chunk.with_columns({name: column})))
+
+    def _by_column(self, records: Records) -> Records:
+        chunk = records.chunk
+        if chunk.matrix is None:
+            return records
+        columns = map(Numbers, to_host(chunk.matrix.dense()).T)
+        chunk = chunk.with_columns(dict(zip(self.schema.columns, columns, strict=True)))
+        return replace(records, chunk=replace(chunk, matrix=None))
+
+    def inputs(self, records: Records, remarks: list[Remark]) -> Inputs:
+        """Each column as filled numbers or as codes. What was not as it came joins `remarks`."""
+        numbers, gaps, codes = {}, {}, {}
+        for name in self.schema.columns:
+            if name in self.schema.categories:
+                codes[name] = self._codes(name, records, remarks)
+            else:
+                numbers[name], gaps[name] = self._numbers(name, records, remarks)
+        return Inputs(records.chunk.n_rows, numbers, gaps, codes)
+
+    def variables(self, records: Records, inputs: Inputs) -> dict[str, Floats]:
+        start = records.chunk.start
+        return evaluate_variables(
+            self.schema, inputs, records.weights, lambda row: self.locate(start + row)
+        )
+
     def _block(self, records: Records, remarks: list[Remark]) -> Block:
         schema, n_rows = self.schema, records.chunk.n_rows
+        if schema.formula:
+            inputs = self.inputs(records, remarks)
+            variables = self.variables(records, inputs)
+            return design_block(schema, variables, inputs, compiled=self.compiled)
         columns: list[NDArray[Any]] = []
         for name in schema.columns:
             if name not in schema.categories:
-                columns += self._numbers(name, records, remarks)
+                values, gaps = self._numbers(name, records, remarks)
+                columns += [values, gaps] if name in schema.flagged else [values]
         single = bool(columns) and all(column.dtype == np.float32 for column in columns)
         stacked = np.array(columns, np.float32 if single else np.float64)
         numbers = numpy_block(stacked.reshape(len(columns), n_rows).T, compiled=self.compiled)
@@ -70,8 +118,10 @@ class Encoder:
             np.add(self._codes(name, records, remarks), first, out=row, casting="unsafe")
         return CodedBlock(numbers, slots, schema.coding)
 
-    def _numbers(self, name: str, records: Records, remarks: list[Remark]) -> list[NDArray[Any]]:
-        """The column with its gaps filled, and then their indicator if that is a term."""
+    def _numbers(
+        self, name: str, records: Records, remarks: list[Remark]
+    ) -> tuple[NDArray[Any], Mask]:
+        """The column with its gaps filled, and where they were."""
         schema, column = self.schema, records.chunk.columns[name]
         is_time = isinstance(column, Numbers) and column.is_time
         if is_time != (name in schema.times) and not column.gaps().all():
@@ -87,7 +137,7 @@ class Encoder:
             values = np.where(gaps, np.float64(schema.means[name]), values)
             if schema.missing == "impute":
                 remarks.append(Remark("imputed", name, np.flatnonzero(gaps)))
-        return [values, gaps] if name in schema.flagged else [values]
+        return values, gaps
 
     def _codes(self, name: str, records: Records, remarks: list[Remark]) -> Ints:
         """Each row's place among the levels, or one past the last where it has none."""

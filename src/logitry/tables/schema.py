@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from itertools import product as combinations
+from typing import Literal, NamedTuple, TypeAlias
 
 from logitry.blocks.coded import Coding
 from logitry.tables.cells import LevelIndex
 from logitry.tables.columns import Kind, Label
+from logitry.tables.formula.expressions import Expression
+from logitry.tables.formula.terms import Formula, Product, Variable
 
 Missing: TypeAlias = Literal["error", "impute", "drop"]
 
@@ -39,6 +42,14 @@ class Category:
         return LevelIndex(self.levels)
 
 
+class WholeTerm(NamedTuple):
+    """Terms that stand or fall together: a category's dummies, a spline, an interaction."""
+
+    name: str
+    columns: tuple[str, ...]  # of the input
+    places: range  # among the terms
+
+
 @dataclass(frozen=True, kw_only=True)
 class Schema:
     """Columns are numbers unless they are among `categories` or `times`."""
@@ -57,6 +68,7 @@ class Schema:
     target: str | None = None
     has_offset: bool = False
     offset: str | None = None
+    formula: Formula | None = None
 
     @property
     def n_scores(self) -> int:
@@ -66,22 +78,53 @@ class Schema:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a numeric array is its own design matrix."""
-        return not self.categories and self.missing == "error"
+        return not self.categories and self.missing == "error" and self.formula is None
+
+    @property
+    def positions(self) -> tuple[str, ...]:
+        """The columns that an input without names must have, whether or not they are used."""
+        return (self.formula and self.formula.positions) or self.columns
+
+    @cached_property
+    def design(self) -> Formula:
+        """The formula, or else one that makes the same terms as having none."""
+        if self.formula:
+            return self.formula
+        named = []
+        for name in self.columns:
+            named.append((name, Variable(Expression("column", column=name))))
+            if name in self.flagged:
+                named.append((level_term(name, None), Variable(Expression("missing", column=name))))
+        return Formula(".", dict(named), tuple(Product((name,)) for name, _ in named))
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
         """The names of the design matrix's columns."""
-        if not self.categories and not self.flagged:
+        if not self.categories and not self.flagged and not self.formula:
             return self.columns
-        return tuple(term for name in self.columns for term in self._terms_of(name))
+        return tuple(term for product in self.design.products for term in self._terms_of(product))
+
+    @cached_property
+    def whole_terms(self) -> tuple[WholeTerm, ...]:
+        """In the order of the terms. Without a formula, each is a column with its gaps' flag."""
+        if self.formula:
+            sized = [
+                (product.name, self.formula.columns_of(product), math.prod(self.widths(product)))
+                for product in self.formula.products
+            ]
+        else:
+            widths = {name: len(category.levels) - 1 for name, category in self.categories.items()}
+            widths |= dict.fromkeys(self.flagged, 2)
+            sized = [(name, (name,), widths.get(name, 1)) for name in self.columns]
+        whole, start = [], 0
+        for name, columns, width in sized:
+            whole.append(WholeTerm(name, columns, range(start, start := start + width)))
+        return tuple(whole)
 
     @cached_property
     def spans(self) -> dict[str, range]:
-        """Each column's places among the terms."""
-        spans, start = {}, 0
-        for name in self.columns:
-            spans[name] = range(start, start := start + len(self._terms_of(name)))
-        return spans
+        """Each whole term's places. Under a formula, a column need not be one of them."""
+        return {term.name: term.places for term in self.whole_terms}
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -89,14 +132,6 @@ class Schema:
         kinds.update(dict.fromkeys(self.times, "time"))
         kinds.update(dict.fromkeys(self.categories, "category"))
         return kinds
-
-    @cached_property
-    def coding(self) -> Coding:
-        layout: list[Sequence[float] | None] = []
-        for name, span in self.spans.items():
-            category = self.categories.get(name)
-            layout += [category.shares] if category else [None] * len(span)
-        return Coding.of(layout)
 
     @cached_property
     def class_index(self) -> LevelIndex:
@@ -122,11 +157,51 @@ class Schema:
         }
         for fault in (fault for fault, holds in rules.items() if not holds):
             raise ValueError(f"in the schema, {fault}")
+        if self.formula:
+            self.formula.check(columns, self.categories.keys())
 
-    def _terms_of(self, name: str) -> list[str]:
+    @cached_property
+    def coding(self) -> Coding:
+        """With each category that is a whole term held as codes."""
+        return self._coding(self.categories)
+
+    def coding_of(self, coded: tuple[str, ...]) -> Coding:
+        """With these whole terms held as codes. Each is a category, or a product of them."""
+        if coded not in self._codings:
+            self._codings[coded] = self._coding(set(coded))
+        return self._codings[coded]
+
+    @cached_property
+    def _codings(self) -> dict[tuple[str, ...], Coding]:
+        return {}
+
+    def _coding(self, coded: Container[str]) -> Coding:
+        layout: list[Sequence[float] | None] = []
+        for name, span in self.spans.items():
+            if name not in coded:
+                layout += [None] * len(span)
+            elif name in self.categories:
+                layout.append(self.categories[name].shares)
+            else:
+                layout.append([0.0] * (1 + len(span)))
+        return Coding.of(layout)
+
+    def widths(self, product: Product) -> list[int]:
+        """How many columns each of a product's variables has."""
+        return [len(self._columns_of(product, name)) for name in product.variables]
+
+    def _terms_of(self, product: Product) -> list[str]:
+        slowest_first = [self._columns_of(product, name) for name in reversed(product.variables)]
+        return [":".join(reversed(parts)) for parts in combinations(*slowest_first)]
+
+    def _columns_of(self, product: Product, name: str) -> list[str]:
         if name in self.categories:
-            return [level_term(name, level) for level in self.categories[name].levels[1:]]
-        return [name, level_term(name, None)] if name in self.flagged else [name]
+            levels = self.categories[name].levels[product.first_level(name) :]
+            return [level_term(name, level) for level in levels]
+        basis = self.design.variables[name].basis
+        if basis is None or basis.width == 1:
+            return [name]
+        return [f"{name}[{place + 1}]" for place in range(basis.width)]
 
 
 def level_term(column: str, level: Label | None) -> str:
