@@ -65,6 +65,8 @@ class NumberTally:
     weight: float = 0.0
     has_gaps: bool = False
     is_time: bool = False
+    # The rows' weight, if they hold only gaps and so may yet belong to a column of text.
+    blank: float | None = None
 
     def merge(self, other: NumberTally) -> NumberTally:
         return NumberTally(
@@ -72,6 +74,7 @@ class NumberTally:
             self.weight + other.weight,
             self.has_gaps or other.has_gaps,
             self.is_time or other.is_time,
+            None if self.blank is None or other.blank is None else self.blank + other.blank,
         )
 
 
@@ -108,6 +111,9 @@ def _tally(
 ) -> LevelTally | NumberTally:
     if is_category or isinstance(column, Levels):
         return LevelTally.of(name, as_levels(column), weights)
+    if len(column) and column.values[0] != column.values[0] and column.gaps().all():
+        blank = len(column) if weights is None else float(weights.sum())
+        return NumberTally(0.0, 0.0, wants_mean and blank > 0, column.is_time, blank)
     if not wants_mean:
         return NumberTally(is_time=column.is_time)
     values, has_gaps = column.values, False
@@ -122,10 +128,16 @@ def _tally(
 def _merge(
     name: str, left: LevelTally | NumberTally, right: LevelTally | NumberTally
 ) -> LevelTally | NumberTally:
-    if isinstance(left, LevelTally) and isinstance(right, LevelTally):
-        return left.merge(right)
     if isinstance(left, NumberTally) and isinstance(right, NumberTally):
         return left.merge(right)
+    return _as_level_tally(name, left).merge(_as_level_tally(name, right))
+
+
+def _as_level_tally(name: str, tally: LevelTally | NumberTally) -> LevelTally:
+    if isinstance(tally, LevelTally):
+        return tally
+    if tally.blank is not None:
+        return LevelTally(name, {None: tally.blank} if tally.blank else {}, ())
     raise InputError(
         f"Column {name!r} holds numbers in one part of the data and text in another. Give it "
         "one type throughout, or name it in `categorical`."
