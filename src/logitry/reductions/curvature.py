@@ -84,8 +84,9 @@ def hessian_times(batch: Batch, logits: Array, direction: Floats) -> Floats:
     )
 
 
-def class_curvature(batch: Batch, logits: Array) -> Floats:
-    """Scores × scores: the Hessian by the intercepts alone."""
-    chances = probabilities(logits)
+def kronecker_factors(batch: Batch, logits: Array) -> tuple[Floats, Floats]:
+    """The Hessian by the intercepts alone, and a Gram matrix weighted by each row's part in it."""
+    xp, chances = namespace(logits), probabilities(logits)
     shared = to_host((chances * batch.weights) @ chances.T)
-    return np.diag(shared.sum(axis=1)) - shared
+    doubt = xp.sum(chances * (1.0 - chances), axis=0, keepdims=True) * batch.weights
+    return np.diag(shared.sum(axis=1)) - shared, bordered_grams(batch.block, doubt, rough=True)[0]

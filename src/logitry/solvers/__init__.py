@@ -1,1 +1,1 @@
-"""Minimisers. They see an objective and nothing else, and return their outcome as data."""
+"""Solvers see an objective and nothing else, and return their outcome as data."""

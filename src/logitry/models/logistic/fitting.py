@@ -1,0 +1,98 @@
+"""From a data set and options to a fitted logistic model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.errors import Notice, SeparationError, counted, listing
+from logitry.models.logistic import separation
+from logitry.models.logistic.design import Design
+from logitry.models.logistic.model import History, LogisticModel
+from logitry.models.logistic.objective import LogLoss
+from logitry.models.logistic.options import LogisticOptions
+from logitry.models.logistic.plain_descent import descend
+from logitry.models.logistic.smooth import Fit, fit_smooth
+from logitry.models.logistic.solving import accuracy
+from logitry.solvers.objective import Status
+from logitry.tables.dataset import Dataset
+from logitry.tables.schema import Schema
+from logitry.threads import serial_blas
+
+
+@serial_blas
+def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
+    dataset.require_classes()
+    schema = dataset.schema
+    class_factors = options.class_factors(schema, dataset.census)
+    column_factors = options.column_factors(schema)
+    design = Design.of(dataset, class_factors, options.fit_intercept)
+    alpha = options.strength(design.rows.weight)
+
+    ridge = np.zeros(len(design.inverse_scale))
+    if alpha:
+        ridge[1:] = alpha * design.penalty_scale(options.standardize) ** 2
+        ridge[1:] *= term_factors(schema, column_factors)
+    objective = LogLoss(design.rows, design.n_scores, design.inverse_scale, ridge)
+    fit = fit_smooth(dataset, design, objective, accuracy(design, options))
+
+    coef, values = fit.solution.coef, fit.solution.values
+    model = LogisticModel(
+        schema=schema,
+        census=dataset.census,
+        aliased=tuple(np.flatnonzero(fit.aliased).tolist()),
+        notices=dataset.notices + _notices(dataset, design, fit, alpha),
+        coef=design.in_user_units(coef),
+        means=design.moments.mean,
+        alpha=alpha,
+        l1_ratio=float(options.l1_ratio),
+        standardize=bool(options.standardize),
+        penalty_factor=column_factors,
+        fit_intercept=bool(options.fit_intercept),
+        class_factors=class_factors,
+        separating=tuple(np.flatnonzero(fit.separating).tolist()),
+        loss=values[-1] - float(np.vdot(coef * fit.objective.ridge, coef)) / 2,
+        converged=fit.solution.status is Status.CONVERGED,
+        n_passes=design.rows.passes,
+        history=History(np.array(values)),
+    )
+    if options.solver is None:
+        return model
+    model = descend(model, dataset, design, fit, options)
+    return replace(model, n_passes=len(model.history.loss))
+
+
+def term_factors(schema: Schema, column_factors: Floats | None) -> Floats:
+    """From a penalty factor for each input column to one for each term."""
+    if column_factors is None:
+        return np.ones(len(schema.terms))
+    return np.repeat(column_factors, [len(span) for span in schema.spans.values()])
+
+
+def _notices(dataset: Dataset, design: Design, fit: Fit, alpha: float | None) -> tuple[Notice, ...]:
+    notices, terms = [], dataset.schema.terms
+    if fit.aliased.any():
+        names = listing([terms[term] for term in np.flatnonzero(fit.aliased)])
+        fate = "" if alpha else ", and given the coefficient 0"
+        notices.append(Notice("info", f"Constant, or determined by earlier terms{fate}: {names}."))
+    if fit.separating.any():
+        cause = separation.describe(dataset, design, fit.separating, fit.runaway)
+        firth = "`firth=True`, " if design.n_scores == 1 else ""
+        if alpha == 0:
+            raise SeparationError(
+                f"{cause} Use {firth}a positive `alpha` or none at all, or drop the column."
+            )
+        prior = f"A weak prior, N(0, {separation.PRIOR_SD}²), keeps those terms alone finite"
+        remedy = f"Consider {firth}a penalty (`alpha`), or merging or dropping them"
+        notices.append(Notice("separation", f"{cause} {prior}. {remedy}."))
+    if fit.solution.status is not Status.CONVERGED:
+        iterations = counted(len(fit.solution.values) - 1, "iteration")
+        remedy = "Raise `max_iter`, or add a penalty (`alpha`)."
+        if fit.solution.status is Status.STALLED:
+            remedy = (
+                "Rounding hides any further gain: drop nearly identical columns, or set `alpha`."
+            )
+        notices.append(Notice("convergence", f"The fit did not converge in {iterations}. {remedy}"))
+    return tuple(notices)

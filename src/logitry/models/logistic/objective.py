@@ -1,0 +1,158 @@
+"""The mean log loss with a ridge penalty, and its curvature in each form that solvers use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, Mask
+from logitry.blocks.batch import Batch
+from logitry.models.logistic.design import Rows
+from logitry.reductions import curvature
+from logitry.reductions.likelihood import Slope, linear_logits
+from logitry.reductions.movement import Movement
+from logitry.solvers.inverses import Cholesky, ConjugateGradient, Diagonal, Kronecker
+from logitry.solvers.objective import Approximation, Inverse, Point
+
+# The side of the largest matrix that is ever formed and factored.
+MOST_DENSE = 4000
+_CALL_COST = 40_000.0  # nanoseconds, like all costs
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LogLoss:
+    """Of coefficients in solver units. Softmax ones that start with a zero sum keep it.
+
+    `inverse_scale` and `ridge` have an entry for the intercept and for each term.
+    """
+
+    rows: Rows
+    n_scores: int
+    inverse_scale: Floats
+    ridge: Floats
+    sample: Rows | None = None  # stands in for the rows in approximations
+
+    def on_sample(self) -> LogLoss:
+        assert self.sample is not None
+        return replace(self, rows=self.sample, sample=None)
+
+    def without(self, terms: Mask) -> LogLoss:
+        """Holds those terms' coefficients at zero."""
+        return replace(self, inverse_scale=self.inverse_scale * np.append(True, ~terms))
+
+    @property
+    def size(self) -> int:
+        return self.n_scores * len(self.ridge)
+
+    @property
+    def free(self) -> Mask:
+        """The terms that are in the model with no penalty."""
+        found: Mask = (self.ridge[1:] == 0) & (self.inverse_scale[1:] > 0)
+        return found
+
+    def at(self, coef: Floats) -> Point:
+        slope = self.rows.fold(partial(Slope.of, coef=coef * self.inverse_scale))
+        pull, weight = coef * self.ridge, self.rows.weight
+        value = slope.loss / weight + float(np.vdot(pull, coef)) / 2
+        return Point(coef, value, slope.gradient * (self.inverse_scale / weight) + pull)
+
+    def movement(self, step: Floats) -> Movement:
+        return self.rows.fold(partial(Movement.of, step=step * self.inverse_scale))
+
+    def reach(self, step: Floats) -> float:
+        return self.movement(step).reach
+
+    def hessian(self, coef: Floats, *, rough: bool = False) -> Floats:
+        """By the flattened coefficients. One that is held at zero gets a curvature of 1."""
+        grams = self.rows.fold(partial(_pair_grams, coef * self.inverse_scale, rough))
+        hessian = curvature.assemble_hessian(self._scaled(grams), self.n_scores)
+        hessian.reshape(-1)[:: self.size + 1].reshape(coef.shape)[...] += self._stiffness
+        return hessian
+
+    def diagonal(self, coef: Floats) -> Floats:
+        """The Hessian's, shaped like the coefficients."""
+        sums = self.rows.fold(partial(_diagonal, coef * self.inverse_scale))
+        return sums * (self.inverse_scale**2 / self.rows.weight) + self._stiffness
+
+    def hessian_times(self, coef: Floats, direction: Floats) -> Floats:
+        scale = self.inverse_scale
+        sums = self.rows.fold(partial(_hessian_times, coef * scale, direction * scale))
+        return sums * (scale / self.rows.weight) + direction * self._stiffness
+
+    def curvature(self, coef: Floats) -> Inverse:
+        if self.size <= MOST_DENSE:
+            return self._whole(coef, rough=False)
+        guide = self.approximations()[-1].build(coef)
+        return ConjugateGradient(partial(self.hessian_times, coef), guide, 1e-3)
+
+    def approximations(self) -> list[Approximation]:
+        if self.sample is not None:
+            sampled = self.on_sample()
+            return [
+                Approximation(way.hessian_cost / self.pass_cost, partial(way._whole, rough=True))
+                for way in (sampled, self)
+            ]
+        ways = [Approximation(2.0, lambda coef: Diagonal(self.diagonal(coef)))]
+        if self.n_scores > 1 and len(self.ridge) <= MOST_DENSE:
+            cost = self.rows.gram_cost + len(self.ridge) ** 3 / 4
+            ways.append(Approximation(2.0 + cost / self.pass_cost, self._kronecker))
+        if self.size <= MOST_DENSE:
+            cost = self.hessian_cost / self.pass_cost
+            ways.append(Approximation(cost, partial(self._whole, rough=True)))
+        return ways
+
+    @property
+    def pass_cost(self) -> float:
+        products = self.rows.product_cost * max(self.n_scores / 4, 1)
+        return _CALL_COST + products + 5 * self.rows.count * self.n_scores + 20 * self.size
+
+    @property
+    def hessian_cost(self) -> float:
+        pairs = max(self.n_scores * (self.n_scores - 1) / 2, 1)
+        return self.pass_cost + self.rows.gram_cost * pairs**0.8 + self.size**3 / 100
+
+    @property
+    def _stiffness(self) -> Floats:
+        return self.ridge + (self.inverse_scale == 0)
+
+    def _scaled(self, grams: Floats) -> Floats:
+        grams *= self.inverse_scale / self.rows.weight
+        grams *= self.inverse_scale[:, None]
+        return grams
+
+    def _whole(self, coef: Floats, *, rough: bool) -> Cholesky:
+        hessian = self.hessian(coef, rough=rough)
+        if self.n_scores > 1:
+            # The loss is flat where all classes move together. Curving it there changes no step.
+            n_scores, width = coef.shape
+            each = np.arange(width)
+            typical = hessian.diagonal().reshape(coef.shape).mean(axis=0) / n_scores
+            hessian.reshape(n_scores, width, n_scores, width)[:, each, :, each] += typical[
+                :, None, None
+            ]
+        return Cholesky(hessian, 1e-9 if rough else 1e-16)
+
+    def _kronecker(self, coef: Floats) -> Kronecker:
+        classes, gram = self.rows.fold(
+            partial(_kronecker_factors, coef * self.inverse_scale),
+            lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        )
+        return Kronecker(classes / classes.trace(), self._scaled(gram), self._stiffness)
+
+
+def _pair_grams(coef: Floats, rough: bool, batch: Batch) -> Floats:
+    return curvature.pair_grams(batch, linear_logits(batch, coef), rough=rough)
+
+
+def _diagonal(coef: Floats, batch: Batch) -> Floats:
+    return curvature.hessian_diagonal(batch, linear_logits(batch, coef))
+
+
+def _hessian_times(coef: Floats, direction: Floats, batch: Batch) -> Floats:
+    return curvature.hessian_times(batch, linear_logits(batch, coef), direction)
+
+
+def _kronecker_factors(coef: Floats, batch: Batch) -> tuple[Floats, Floats]:
+    return curvature.kronecker_factors(batch, linear_logits(batch, coef))

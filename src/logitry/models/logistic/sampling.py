@@ -1,0 +1,68 @@
+"""A sample of the rows, on which curvature is cheap. It sets the speed, never the answer."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, Ints, Mask, to_host
+from logitry.blocks.batch import Batch
+from logitry.models.logistic.design import Design, Rows
+from logitry.models.logistic.objective import MOST_DENSE
+from logitry.tables.table import MemoryTable
+
+_FEWEST_ROWS = 2000
+_ROWS_TO_A_RARE_TERM = 100
+# A sample larger than this share of the rows is drawn again for each use, rather than held.
+_SHARE_HELD = 0.05
+
+
+def sample_size(design: Design) -> int:
+    """The gap falls about size / coefficients-fold a pass."""
+    rows, n_coefficients = design.rows, design.n_scores * len(design.inverse_scale)
+    cheap = min(rows.count / 25, 1000 * n_coefficients)
+    return int(max(cheap, 20 * n_coefficients, _FEWEST_ROWS))
+
+
+def rare_terms(design: Design) -> Mask:
+    """Those whose spread lies in so few rows that a plain sample would misjudge it."""
+    moments = design.moments
+    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
+    rows_needed = np.where(moments.is_two_valued, 50, 4)
+    found: Mask = (farthest * design.inverse_scale[1:]) ** 2 * rows_needed > sample_size(design)
+    return found
+
+
+def draw_sample(design: Design) -> Rows | None:
+    """None where it would save little. Each class gets an equal part, and rare terms their own."""
+    rows, size = design.rows, sample_size(design)
+    if size > rows.count / 5 or design.n_scores * len(design.inverse_scale) > MOST_DENSE:
+        return None
+    rare = np.flatnonzero(rare_terms(design))
+    share = (size + _ROWS_TO_A_RARE_TERM * len(rare)) / rows.count
+    if share > (2 * _SHARE_HELD if len(rare) else 1):
+        return None
+    # With random signs, one product gives each row's size in all the rare terms at once.
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (1, len(rare)))
+    probe = signs * design.inverse_scale[1 + rare] * np.sqrt(_ROWS_TO_A_RARE_TERM / rows.weight)
+    rates = size / len(design.class_weights) / design.class_weights
+    batches = rows.batches.map(partial(_drawn, rates, rare, probe))
+    if share <= _SHARE_HELD or len(rare):
+        batches = MemoryTable(list(batches))
+    count, weight = batches.fold(lambda batch: np.array([len(batch), to_host(batch.weights).sum()]))
+    share = count / rows.count
+    return Rows(batches, int(count), weight, rows.product_cost * share, rows.gram_cost * share)
+
+
+def _drawn(rates: Floats, rare: Ints, probe: Floats, batch: Batch) -> Batch:
+    """A row's weight is divided by its chance of being drawn, so sums stay unbiased."""
+    assert batch.labels is not None
+    chances = rates.take(to_host(batch.labels))
+    if len(rare):
+        chances += to_host(batch.block.select(rare).times(probe))[0] ** 2
+    if batch.given_weights is not None:
+        chances *= to_host(batch.given_weights)
+    dice = np.random.default_rng(batch.start).random(len(batch), np.float32)
+    drawn = np.flatnonzero(dice < chances)
+    return batch.take(drawn).scaled(batch.block.put(1 / np.minimum(chances[drawn], 1.0)))

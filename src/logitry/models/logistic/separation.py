@@ -1,0 +1,138 @@
+"""Which terms separate the classes, the weak prior that they get, and what the user is told."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, Ints, Mask, namespace
+from logitry.blocks.batch import Batch
+from logitry.errors import counted, listing
+from logitry.models.logistic.design import Design
+from logitry.reductions.moments import Moments
+from logitry.solvers.inverses import Cholesky
+from logitry.solvers.newton import SAFE_REACH
+from logitry.solvers.objective import Solution
+from logitry.tables.dataset import Dataset
+
+PRIOR_SD = 2.5
+_TERMS_DESCRIBED = 4
+
+
+def weak_prior(design: Design) -> Floats:
+    """Each term's ridge for N(0, 2.5²) on the effect of its step, or else of two SDs."""
+    moments = design.moments
+    span = np.where(moments.is_two_valued, moments.high - moments.low, 2 * moments.sd)
+    span = np.where(moments.is_constant, design.scale, span)
+    # A log-odds is the difference of two softmax coefficients, so each has half the variance.
+    variance = PRIOR_SD**2 / min(design.n_scores, 2)
+    return (span * design.inverse_scale[1:]) ** 2 / (variance * design.sample_size)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ClassRanges:
+    """The lowest and highest values of some terms, as classes × terms."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, dataset: Dataset, terms: Ints) -> ClassRanges:
+        wanted = None if len(terms) == len(dataset.schema.terms) else terms
+        return dataset.batches.fold(partial(cls._of_batch, len(dataset.schema.classes), wanted))
+
+    @classmethod
+    def _of_batch(cls, n_classes: int, terms: Ints | None, batch: Batch) -> ClassRanges:
+        batch = batch if terms is None else batch.with_block(batch.block.select(terms))
+        xp = namespace(batch.labels)
+        each = [
+            Moments.of(batch.scaled(xp.astype(batch.labels == label, xp.float64)))
+            for label in range(n_classes)
+        ]
+        return cls(np.array([part.low for part in each]), np.array([part.high for part in each]))
+
+    def merge(self, other: ClassRanges) -> ClassRanges:
+        return ClassRanges(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+    def cuts(self, has_intercept: bool) -> Floats:
+        """For each term, a value that no class straddles and some lie either side of, or NaN."""
+        found = np.full(self.low.shape[1], np.nan)
+        for cut in self.high if has_intercept else np.zeros_like(self.high[:1]):
+            below, above = self.high <= cut, self.low >= cut
+            splits = (below | above).all(axis=0) & below.any(axis=0) & above.any(axis=0)
+            found = np.where(splits & (np.isnan(found) | (cut < found)), cut, found)
+        return found
+
+
+def lone_separators(dataset: Dataset, design: Design, among: Mask) -> Mask:
+    """The terms that separate some classes with no help from other terms."""
+    found = np.zeros(len(among), bool)
+    if among.any():
+        design.rows.passes += 1
+        ranges = ClassRanges.of(dataset, np.flatnonzero(among))
+        found[among] = ~np.isnan(ranges.cuts(design.has_intercept))
+    return found
+
+
+def runaway_terms(design: Design, free: Mask, diverged: Solution, gram: Floats | None) -> Mask:
+    """The free terms that a solver was taking to infinity when it gave up."""
+    assert diverged.step is not None
+    moments, inverse = design.moments, diverged.inverse
+    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
+    effects = np.abs(diverged.step[:, 1:]).max(axis=0) * design.inverse_scale[1:] * farthest * free
+    if not (isinstance(inverse, Cholesky) and inverse.is_singular and gram is not None):
+        return effects >= 1e-4 * min(effects.max(), 1.0)
+    # Rounding has cut the step short, but the terms' variances show how far it would have gone.
+    variances = inverse.solve(np.eye(diverged.step.size)).diagonal().reshape(diverged.step.shape)
+    inflation = Cholesky(gram[np.ix_(free, free)]).solve(np.eye(free.sum())).diagonal()
+    found = np.zeros(len(free), bool)
+    found[free] = variances[:, 1:].max(axis=0)[free] > 1e7 * inflation
+    return found | ((effects >= SAFE_REACH) & found.any())
+
+
+def describe(dataset: Dataset, design: Design, separating: Mask, step: Floats | None) -> str:
+    """A sentence or two that name the terms, and the classes where that can be told."""
+    schema, terms = dataset.schema, np.flatnonzero(separating)
+    names = [schema.terms[term] for term in terms]
+    if len(terms) >= design.rows.count - 1:
+        return (
+            f"With {counted(len(terms), 'term')} ({listing(names, 3)}) and only "
+            f"{counted(design.rows.count, 'row')}, the classes {listing(schema.classes)} can be "
+            "separated perfectly, so the coefficients have no finite estimate."
+        )
+    ranges = ClassRanges.of(dataset, terms[:200])
+    cuts = ranges.cuts(design.has_intercept)
+    causes = [
+        _cause(names[at], cuts[at], ranges.low[:, at], ranges.high[:, at], schema.classes)
+        for at in np.flatnonzero(~np.isnan(cuts))[:_TERMS_DESCRIBED]
+    ]
+    sides = "the classes" if causes else _sides(schema.classes, step)
+    if len(names) == 1:
+        opening = f"{names[0]!r} separates {sides}, so its coefficient has no finite estimate"
+    else:
+        opening = f"{listing(names)} separate {sides}, so they have no finite estimates"
+    return f"{opening}: {'; '.join(causes)}." if causes else f"{opening}."
+
+
+def _cause(name: str, cut: float, low: Floats, high: Floats, classes: tuple[object, ...]) -> str:
+    is_above = (high > cut).any()
+    absent = [classes[k] for k in np.flatnonzero(high <= cut if is_above else low >= cut)]
+    rows = f"{name} {'>' if is_above else '<'} {cut:.6g}"
+    if name.endswith("]") and is_above and (cut, high.max()) == (0, 1):
+        rows = name
+    return f"no row with {rows} is {' or '.join(map(repr, absent[:4]))}"
+
+
+def _sides(classes: tuple[object, ...], step: Floats | None) -> str:
+    """Classes whose coefficients run off together are not separated from each other."""
+    if len(classes) == 2:
+        return f"{classes[0]!r} from {classes[1]!r}"
+    if step is not None:
+        together = np.abs(step[:, None] - step).max(axis=2) < 1e-4 * np.abs(step).max()
+        largest = together[together.sum(axis=1).argmax()]
+        if 1 < largest.sum() < len(classes):
+            apart = [classes[k] for k in np.flatnonzero(~largest)]
+            return f"{listing(apart)} from the other classes"
+    return f"the classes {listing(classes)}"

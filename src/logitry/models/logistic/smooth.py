@@ -1,0 +1,89 @@
+"""Maximum likelihood and ridge: finds what is aliased and what separates, and fits the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, Mask
+from logitry.models.logistic import separation
+from logitry.models.logistic.design import Design
+from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.models.logistic.redundancy import aliased_terms
+from logitry.models.logistic.sampling import draw_sample, rare_terms
+from logitry.models.logistic.solving import minimise
+from logitry.models.logistic.start import Sketch, starting_point
+from logitry.solvers.objective import Solution, Status, Stop
+from logitry.solvers.quasi_newton import FIRST_BUDGET
+from logitry.tables.dataset import Dataset
+
+# Below this cost of a Hessian, in nanoseconds, no shortcut to the separating terms is needed.
+_CHEAP_HESSIAN = 2e6
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """`objective` is the one that was solved: less its aliased terms, and with any weak prior."""
+
+    objective: LogLoss
+    solution: Solution
+    aliased: Mask
+    separating: Mask
+    runaway: Floats | None = None  # a direction along which the classes separate
+
+
+def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop) -> Fit:
+    """`objective` has the user's ridge. Terms that it leaves free get a prior if they need one."""
+    objective = replace(objective, sample=draw_sample(design))
+    sketch = _sketch(design, objective)
+    gram = None if sketch is None else sketch.gram
+    start = partial(starting_point, design, sketch=None if dataset.schema.has_offset else sketch)
+
+    free, constant = objective.free, objective.inverse_scale[1:] == 0
+    is_saturated = free.sum() >= design.rows.count
+    separating = free if is_saturated else _obvious_separators(dataset, design, objective)
+    if is_saturated or (gram is None and not free.any()) or len(free) > design.rows.count:
+        redundant = aliased_terms(design, free & ~is_saturated, gram) if free.any() else free
+    else:
+        # Where all is penalised, aliasing does no harm, and is only named.
+        among = (free & ~separating if gram is None else free) if free.any() else ~constant
+        redundant = aliased_terms(design, among, gram)
+    runaway = None
+    while True:
+        used = objective.without(redundant & free) if redundant.any() else objective
+        separating = separating & ~redundant
+        if separating.any():
+            prior = np.append(0.0, separation.weak_prior(design) * separating)
+            used = replace(used, ridge=used.ridge + prior)
+        solution = minimise(used, start, stop)
+        if solution.status is not Status.DIVERGED:
+            return Fit(used, solution, constant | redundant, separating, runaway)
+        runaway = solution.step
+        if solution.values[-1] * design.rows.count < 1e-6:
+            # Every row is fitted perfectly, so the rows pin down no coefficient at all.
+            separating, redundant = free, np.zeros_like(free)
+        elif (more := separation.runaway_terms(design, used.free, solution, gram)).any():
+            separating = separating | (more & used.free)
+        else:
+            # The Hessian was singular because columns are nearly aliased; nothing runs away.
+            solution = replace(solution, status=Status.CONVERGED)
+            return Fit(used, solution, constant | redundant, separating, runaway)
+
+
+def _sketch(design: Design, objective: LogLoss) -> Sketch | None:
+    rows, n_terms = objective.sample or objective.rows, len(design.centre)
+    is_needed = 0 < objective.free.sum() < rows.count
+    is_cheap = rows.gram_cost + n_terms**3 / 25 < FIRST_BUDGET * objective.pass_cost
+    return Sketch.of(design, rows) if n_terms <= MOST_DENSE and (is_needed or is_cheap) else None
+
+
+def _obvious_separators(dataset: Dataset, design: Design, objective: LogLoss) -> Mask:
+    """One pass finds most of what a solver would need dozens to run after."""
+    among = objective.free
+    if objective.hessian_cost < _CHEAP_HESSIAN and objective.sample is None:
+        return np.zeros_like(among)
+    if objective.size <= MOST_DENSE:
+        among = among & rare_terms(design)
+    return separation.lone_separators(dataset, design, among)

@@ -1,0 +1,60 @@
+"""Chooses the solvers for a smooth objective by what they would cost, and runs them in turn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from logitry.models.logistic.design import Design
+from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.models.logistic.options import LogisticOptions
+from logitry.solvers.newton import newton
+from logitry.solvers.objective import Inverse, Point, Solution, Status, Stop
+from logitry.solvers.quasi_newton import quasi_newton
+
+
+def accuracy(design: Design, options: LogisticOptions) -> Stop:
+    """By default 1e-10 of the objective, and a share of a standard error: less where it's cheap."""
+    if options.tol is not None:
+        return Stop(options.tol, math.inf, options.max_iter)
+    cells = design.rows.count * design.n_scores * len(design.inverse_scale)
+    if cells <= 2**17:
+        return Stop(1e-20, math.inf, options.max_iter)
+    share = 1e-5 if cells <= 2**23 else 3e-3
+    return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
+
+
+def minimise(objective: LogLoss, start: Callable[[LogLoss], Point], stop: Stop) -> Solution:
+    """The optimum, or a divergence along which the classes separate."""
+    may_diverge = bool(objective.free.any())
+    if objective.sample is not None:
+        sampled = objective.on_sample()
+        # Coming closer to the sample's optimum than that is to the true one would gain nothing.
+        close_enough = Stop(1.0, sampled.size / sampled.rows.count / 20, 100)
+        guess = _on_all_rows(sampled, start(sampled), close_enough, may_diverge)
+        # Whatever separated all the rows would separate the sample, and it has full rank.
+        if guess.status is Status.CONVERGED:
+            return _on_all_rows(objective, objective.at(guess.coef), stop, False, guess.inverse)
+        if guess.step is not None and objective.movement(guess.step).separates:
+            return replace(guess, status=Status.DIVERGED)
+        objective = replace(objective, sample=None)
+    return _on_all_rows(objective, start(objective), stop, may_diverge)
+
+
+def _on_all_rows(
+    objective: LogLoss, here: Point, stop: Stop, may_diverge: bool, inverse: Inverse | None = None
+) -> Solution:
+    if may_diverge:
+        stop = replace(stop, negligible=max(1e-9 / objective.rows.count, 1e-14))
+    is_cheap = objective.size <= MOST_DENSE and objective.hessian_cost < 4 * objective.pass_cost
+    if is_cheap and objective.sample is None:
+        return newton(objective, here, stop)
+    # Only an exact step can show that the optimum exists, and it doubles the digits too.
+    near = replace(stop, negligible=1e-9) if may_diverge else stop
+    first = quasi_newton(objective, here, near, inverse)
+    spare = stop.max_iter - len(first.values) + 1
+    if spare <= 0 or (first.status is Status.CONVERGED and not may_diverge):
+        return replace(first, status=Status.ITERATION_LIMIT) if may_diverge else first
+    last = newton(objective, objective.at(first.coef), replace(stop, max_iter=spare))
+    return replace(last, values=first.values[:-1] + last.values)

@@ -1,0 +1,108 @@
+"""Ways to solve with a Hessian: whole, by its diagonal, as a product of two, or by iteration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.solvers.objective import Inverse
+from logitry.threads import serial_blas
+
+# Up to here, inverting the factor is quicker than importing SciPy for a triangular solve.
+_MOST_INVERTED = 200
+
+
+class Cholesky(Inverse):
+    """Of a whole Hessian, which it overwrites. `rounding` is the relative error in its entries."""
+
+    def __init__(self, hessian: Floats, rounding: float = 1e-16) -> None:
+        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
+        np.maximum(diagonal, 1e-200, out=diagonal)
+        noise = 1e3 * rounding
+        while (factor := _factored(hessian, 0.0 if self.is_singular else noise)) is None:
+            diagonal *= 1 + noise
+            self.is_singular, noise = True, noise * 10
+        self._factor = factor
+        self._whitener = np.linalg.inv(factor) if len(factor) <= _MOST_INVERTED else None
+
+    def __call__(self, gradient: Floats) -> Floats:
+        return self.solve(gradient.reshape(-1)).reshape(gradient.shape)
+
+    def solve(self, columns: Floats) -> Floats:
+        if self._whitener is not None:
+            return self._whitener.T @ (self._whitener @ columns)
+        from scipy.linalg import solve_triangular
+
+        with serial_blas:
+            half = solve_triangular(self._factor, columns, lower=True, check_finite=False)
+            solved: Floats = solve_triangular(self._factor.T, half, check_finite=False)
+        return solved
+
+
+def _factored(matrix: Floats, least_share: float) -> Floats | None:
+    """None if the earlier columns leave too small a share of some diagonal entry."""
+    try:
+        factor = np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return None
+    return None if (factor.diagonal() ** 2 < least_share * matrix.diagonal()).any() else factor
+
+
+class Diagonal(Inverse):
+    """With several scores, solutions sum to zero over them, as the coefficients do."""
+
+    is_whole = False
+
+    def __init__(self, diagonal: Floats) -> None:
+        self._inverse = 1 / np.maximum(diagonal, 1e-14)
+        self._shares = self._inverse / self._inverse.sum(axis=0)
+
+    def __call__(self, gradient: Floats) -> Floats:
+        solved = gradient * self._inverse
+        return solved if len(solved) == 1 else solved - self._shares * solved.sum(axis=0)
+
+
+class Kronecker(Inverse):
+    """Of classes ⊗ columns + I ⊗ diag(ridge), where `classes` is flat along (1, ..., 1)."""
+
+    is_whole = False
+
+    def __init__(self, classes: Floats, columns: Floats, ridge: Floats) -> None:
+        by_class, class_basis = np.linalg.eigh(classes + 1.0)
+        by_class, self._classes = np.maximum(by_class[:-1], 1e-12), class_basis[:, :-1]
+        # One basis makes both `columns` and the ridge diagonal.
+        ridge = np.maximum(ridge, 1e-6 * by_class.mean() * columns.diagonal() + 1e-14)
+        root = 1 / np.sqrt(ridge)
+        by_column, basis = np.linalg.eigh(columns * root * root[:, None])
+        self._columns = basis * root[:, None]
+        self._spectrum = np.outer(by_class, np.maximum(by_column, 0.0)) + 1.0
+
+    def __call__(self, gradient: Floats) -> Floats:
+        rotated = self._classes.T @ gradient @ self._columns
+        return self._classes @ (rotated / self._spectrum) @ self._columns.T
+
+
+class ConjugateGradient(Inverse):
+    """For a Hessian that is too large to form, but can multiply a vector."""
+
+    def __init__(self, times: Callable[[Floats], Floats], guide: Inverse, error: float) -> None:
+        self._times, self._guide, self.error = times, guide, error
+
+    def __call__(self, gradient: Floats, most_steps: int = 1000) -> Floats:
+        solved, residual = np.zeros_like(gradient), gradient.copy()
+        direction = self._guide(residual)
+        size = first_size = np.vdot(residual, direction)
+        for _ in range(most_steps):
+            if size <= self.error**2 * first_size:
+                break
+            product = self._times(direction)
+            if (curvature := np.vdot(direction, product)) <= 0:
+                break
+            solved += size / curvature * direction
+            residual -= size / curvature * product
+            guided = self._guide(residual)
+            size, last_size = np.vdot(residual, guided), size
+            direction = guided + size / last_size * direction
+        return solved

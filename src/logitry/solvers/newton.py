@@ -1,0 +1,37 @@
+"""Newton's method, which also settles whether an optimum exists."""
+
+import math
+
+import numpy as np
+
+from logitry.solvers.line_search import backtrack
+from logitry.solvers.objective import Objective, Point, Solution, Status, Stop
+
+# If an exact step changes no row's log-odds by this much, no direction separates the classes.
+SAFE_REACH = 0.5
+
+
+def newton(objective: Objective, here: Point, stop: Stop) -> Solution:
+    values = [here.value]
+    for _ in range(stop.max_iter):
+        inverse = objective.curvature(here.coef)
+        step = -inverse(here.gradient)
+        # Unlike a gradient norm, the predicted decrease ignores column units.
+        decrease = -float(np.vdot(here.gradient, step)) / 2
+        gap = stop.gap(here.value)
+        if decrease <= max(math.sqrt(gap), stop.negligible):
+            reach = objective.reach(step)
+            is_open = reach >= SAFE_REACH or (inverse.is_singular and stop.negligible > 0)
+            if is_open and decrease <= stop.negligible:
+                return Solution(Status.DIVERGED, here.coef, values, step, inverse)
+            # Along the step, curvature changes by at most the reach, which bounds what is left.
+            share_left = 1.0 if inverse.is_singular else (reach / 2) ** 2 + inverse.error**2
+            if not is_open and decrease * share_left <= gap:
+                values.append(here.value - decrease)
+                return Solution(Status.CONVERGED, here.coef + step, values, step, inverse)
+        there = backtrack(objective, here, step)
+        if there is None:
+            return Solution(Status.STALLED, here.coef, values, step, inverse)
+        here = there
+        values.append(here.value)
+    return Solution(Status.ITERATION_LIMIT, here.coef, values)

@@ -1,0 +1,117 @@
+"""L-BFGS on exact gradients, around the best stand-in for the Hessian that pays for itself."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.progress import report
+from logitry.solvers.line_search import backtrack
+from logitry.solvers.objective import (
+    Approximation,
+    Inverse,
+    Objective,
+    Point,
+    Solution,
+    Status,
+    Stop,
+)
+
+# What the first approximation may cost, in evaluations.
+FIRST_BUDGET = 30
+_MEMORY_CELLS = 2**21
+
+
+class Secants:
+    """An inverse Hessian, corrected by how the gradient changed along the latest steps."""
+
+    def __init__(self, inverse: Inverse, size: int) -> None:
+        self.inverse = inverse
+        self._pairs: deque[tuple[Floats, Floats, float]] = deque(
+            maxlen=min(max(_MEMORY_CELLS // size, 8), 30)
+        )
+
+    def add(self, before: Point, after: Point) -> None:
+        step, change = after.coef - before.coef, after.gradient - before.gradient
+        if (curvature := float(np.vdot(step, change))) > 0:
+            self._pairs.append((step, change, curvature))
+
+    def rebase(self, inverse: Inverse) -> None:
+        self.inverse = inverse
+        if inverse.is_whole:
+            self._pairs.clear()
+
+    def __call__(self, gradient: Floats) -> Floats:
+        rest, shares = gradient.copy(), []
+        for step, change, curvature in reversed(self._pairs):
+            shares.append(np.vdot(step, rest) / curvature)
+            rest -= shares[-1] * change
+        solved = self.inverse(rest)
+        if self._pairs and not self.inverse.is_whole:
+            _, change, curvature = self._pairs[-1]
+            solved *= curvature / np.vdot(change, self.inverse(change))
+        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
+            solved += (share - np.vdot(change, solved) / curvature) * step
+        return solved
+
+
+def quasi_newton(
+    objective: Objective, here: Point, stop: Stop, inverse: Inverse | None = None
+) -> Solution:
+    """`inverse`, if given, counts as the first of the objective's approximations."""
+    ladder = objective.approximations()
+    rung = 0 if inverse else _best_within(ladder, FIRST_BUDGET) or 0
+    secants = Secants(inverse or ladder[rung].build(here.coef), here.coef.size)
+    values, decreases, built_at = [here.value], [], 0
+    for iteration in range(stop.max_iter):
+        step = -secants(here.gradient)
+        decreases.append(-float(np.vdot(here.gradient, step)) / 2)
+        gap = max(stop.gap(here.value), stop.negligible)
+        left, rate = _outlook(decreases, secants.inverse.is_whole)
+        if left <= gap:
+            values.append(here.value - decreases[-1])
+            return Solution(Status.CONVERGED, here.coef + step, values, step)
+
+        # Like renting before buying: pay for curvature once its lack has cost about as much.
+        age, to_go = iteration - built_at, math.log(gap / left) / math.log(rate)
+        better = _best_within(ladder, min(2 * iteration, to_go - 3)) if age >= 2 else None
+        if better is not None and (
+            better > rung or (better == rung and 2 * age >= max(ladder[rung].cost, iteration))
+        ):
+            rung, built_at = better, iteration
+            secants.rebase(ladder[rung].build(here.coef))
+            step = -secants(here.gradient)
+            if secants.inverse.is_whole:
+                decreases = [-float(np.vdot(here.gradient, step)) / 2]
+
+        there = backtrack(objective, here, step)
+        if there is None:
+            return Solution(Status.STALLED, here.coef, values)
+        secants.add(here, there)
+        here = there
+        values.append(here.value)
+        report("Fitting", iteration + 1)
+    return Solution(Status.ITERATION_LIMIT, here.coef, values)
+
+
+def _best_within(ladder: Sequence[Approximation], budget: float) -> int | None:
+    return max((rung for rung, way in enumerate(ladder) if way.cost <= budget), default=None)
+
+
+def _outlook(decreases: list[float], is_whole: bool) -> tuple[float, float]:
+    """A cautious guess at the gap after the next step, and the factor by which steps shrink it."""
+    if decreases[-1] <= 0:
+        return 0.0, 0.5
+    recent = decreases[-3:] if is_whole else decreases[-8:]
+    if len(recent) == 1:
+        return 100 * recent[0], 0.5
+    rate = min((recent[-1] / recent[0]) ** (1 / (len(recent) - 1)), 0.99)
+    if is_whole:
+        rate = min(max(rate, recent[-1] / recent[-2]), 0.99)
+        return 5 * recent[-1] * rate / (1 - rate), rate
+    # A crude approximation sees too little of the flat directions, and its progress is uneven.
+    return 5 * max(recent[-1], recent[-2] * rate) / (1 - rate), rate
