@@ -65,10 +65,12 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
 
 
 def term_factors(schema: Schema, column_factors: Floats | None) -> Floats:
-    """From a penalty factor for each input column to one for each term."""
+    """Each term's penalty factor. One made of several columns takes the largest of theirs."""
     if column_factors is None:
         return np.ones(len(schema.terms))
-    return np.repeat(column_factors, [len(span) for span in schema.spans.values()])
+    by_column, whole = dict(zip(schema.columns, column_factors, strict=True)), schema.whole_terms
+    factors = [max(by_column[name] for name in term.columns) for term in whole]
+    return np.repeat(factors, [len(term.places) for term in whole])
 
 
 def _notices(dataset: Dataset, design: Design, fit: Fit, alpha: float | None) -> tuple[Notice, ...]:
