@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -11,11 +12,13 @@ import numpy as np
 from logitry.arrays import Array, beside, namespace, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError, Notice
+from logitry.models import shortcuts
 from logitry.models.classifier import Classifier
 from logitry.reductions.likelihood import log_probabilities, probabilities
 from logitry.tables.census import Census
 from logitry.tables.dataset import check_finite, conform
-from logitry.tables.records import Roles
+from logitry.tables.encoding import Encoder
+from logitry.tables.records import Records, Roles
 from logitry.threads import serial_blas
 
 # From a model and its logits (scores × rows) to what the user asked for, rows first.
@@ -26,15 +29,26 @@ def score(
     model: Classifier, data: Any, output: Output, offset: Any = None
 ) -> tuple[Any, tuple[Notice, ...]]:
     """The output for every row, and what the user should hear about those rows."""
+    if offset is None and (logits := shortcuts.few_rows(model, data)) is not None:
+        return output(model, logits), ()
     dataset = conform(model.schema, data, Roles(offset=offset), lazy=True)
-    logits = partial(checked_logits, model, dataset.source.locate)
-    parts = dataset.batches.map(lambda batch: (output(model, logits(batch)), Census.of(batch, 0)))
+    parts = dataset.records.map(partial(_score_part, model, dataset.encoder, output))
     if dataset.source.defer:
         return dataset.source.defer(parts), dataset.source.notices
     with serial_blas:
         parts = parts.keep()
     notices = dataset.source.notices + parts.fold(lambda part: part[1]).notices()
     return dataset.source.collect(parts.map(lambda part: part[0])), notices
+
+
+def _score_part(
+    model: Classifier, encoder: Encoder, output: Output, records: Records
+) -> tuple[Array, Census]:
+    logits = shortcuts.column_by_column(model, records.chunk) if records.offset is None else None
+    if logits is not None:
+        return output(model, logits), Census(records.chunk.n_rows, records.chunk.n_rows)
+    batch = encoder(records)
+    return output(model, checked_logits(model, encoder.locate, batch)), Census.of(batch, 0)
 
 
 def checked_logits(model: Classifier, locate: Callable[[int], str], batch: Batch) -> Array:
@@ -60,6 +74,9 @@ def as_logits(model: Classifier, logits: Array) -> Array:
 
 
 def as_probabilities(model: Classifier, logits: Array) -> Array:
+    if type(logits) is np.ndarray and logits.size == 1 and abs(logit := logits.item()) < 700:
+        # For one row of two classes, each call of NumPy's takes longer than all of this.
+        return np.array([[1 / (1 + math.exp(logit)), 1 / (1 + math.exp(-logit))]])
     return probabilities(logits).T
 
 

@@ -36,7 +36,11 @@ def probabilities(logits: Array) -> Array:
     """Classes × rows."""
     xp = namespace(logits)
     if logits.shape[0] == 1:
-        logits = xp.concat([xp.zeros_like(logits), logits])
+        with np.errstate(over="ignore"):
+            odds = xp.exp(xp.concat([logits, -logits]))
+        odds += 1.0
+        odds **= -1
+        return odds
     odds = xp.exp(logits - xp.max(logits, axis=0))
     odds /= xp.sum(odds, axis=0)
     return odds
