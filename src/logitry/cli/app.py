@@ -9,12 +9,14 @@ import typer
 
 from logitry import __version__
 from logitry.cli import output
+from logitry.cli.evaluate import evaluate
 from logitry.cli.fit import fit
 from logitry.cli.groups import flattened
 from logitry.errors import InputError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(flattened(fit))
+app.command()(flattened(evaluate))
 
 
 def _show_version(asked: bool) -> None:

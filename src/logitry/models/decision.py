@@ -63,7 +63,8 @@ def log_odds(logits: Array, place: int) -> Array:
 
 
 def sigmoid(log_odds: Floats | float) -> Floats:
-    probability: Floats = np.exp(-np.logaddexp(0.0, -log_odds))
+    with np.errstate(over="ignore"):
+        probability: Floats = 1 / (1 + np.exp(-log_odds))
     return probability
 
 
