@@ -169,12 +169,14 @@ def learn_schema(
         )
     numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}
     target = roles.y if isinstance(roles.y, str) else None
-    classes = () if survey.labels is None else _classes(survey.labels, survey.n_used, target or "y")
+    classes = (
+        () if survey.labels is None else classes_of(survey.labels, survey.n_used, target or "y")
+    )
     schema = Schema(
         columns=features,
         is_named=source.is_named,
         categories={
-            name: _category(tally, references.get(name), missing == "impute")
+            name: category_of(tally, references.get(name), missing == "impute")
             for name, tally in survey.columns.items()
             if isinstance(tally, LevelTally)
         },
@@ -185,7 +187,7 @@ def learn_schema(
         },
         flagged=tuple(name for name, tally in numbers.items() if tally.has_gaps),
         classes=classes,
-        positive=_event(options.positive, classes),
+        positive=event_of(options.positive, classes),
         target=target,
         has_offset=roles.offset is not None,
         offset=roles.offset if isinstance(roles.offset, str) else None,
@@ -203,7 +205,7 @@ def _feature(key: str | int, features: tuple[str, ...]) -> str:
     return str(key)
 
 
-def _category(tally: LevelTally, reference: Label | None, imputes: bool) -> Category:
+def category_of(tally: LevelTally, reference: Label | None, imputes: bool) -> Category:
     levels: list[Label | None] = [
         int(level) if isinstance(level, float) and level.is_integer() else level
         for level in tally.ordered()
@@ -222,7 +224,7 @@ def _category(tally: LevelTally, reference: Label | None, imputes: bool) -> Cate
     return Category(tuple(levels), tuple(tally.weights[level] / total for level in levels))
 
 
-def _classes(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
+def classes_of(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
     classes = LevelTally(name, tally.weights, ()).ordered()
     fractions = [label for label in classes if isinstance(label, float) and not label.is_integer()]
     if fractions or len(classes) > min(max(n_rows // 2, 30), MOST_CLASSES):
@@ -239,7 +241,7 @@ def _classes(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
     return tuple(classes)
 
 
-def _event(positive: Label | None, classes: tuple[Label, ...]) -> int | None:
+def event_of(positive: Label | None, classes: tuple[Label, ...]) -> int | None:
     if positive is None:
         return 1 if len(classes) == 2 else None
     place = LevelIndex(classes).find(positive)
