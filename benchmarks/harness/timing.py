@@ -18,6 +18,7 @@ import numpy as np
 from benchmarks.harness.contest import Contest, Objective, Peer, Timed
 
 ACCURACY = 1e-6
+_SETTLING = 0.15  # seconds for which idle BLAS and OpenMP threads may go on spinning
 _SHORTEST_TIMING = 0.05  # seconds; a quicker call is timed in a loop
 _REPEATS_BUDGET = 6.0  # seconds; a peer that has used them is not run again
 
@@ -82,6 +83,7 @@ def _best_of_three(run: Callable[[], Any], first: Timed, budget: float = math.in
 
 def time_ours(contest: Contest) -> Ours:
     contest.ours()  # loads and compiles
+    time.sleep(_SETTLING)
     timed = _best_of_three(contest.ours, _clock(contest.ours))
     return Ours(
         timed.seconds,
@@ -123,6 +125,7 @@ def _time_peer(peer: Peer, objective: Objective | None, optimum: Any, cap: float
         import_module(peer.needs)
     if peer.warm_up:
         peer.warm_up()
+    time.sleep(_SETTLING)
     for tolerance in peer.tolerances or [None]:
         run = peer.run if tolerance is None else partial(peer.run, tolerance)
         setting = "" if tolerance is None else f"tolerance {tolerance:g}"

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
 from logitry.blocks.block import CELLS_WORTH_COMPILING, Block
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, listing
 from logitry.tables.cells import from_arrow, from_numpy
-from logitry.tables.columns import Chunk, Column, Levels
+from logitry.tables.columns import Chunk, Column, Levels, Numbers
 from logitry.tables.source import Request, Source
 from logitry.tables.table import MemoryTable, row_ranges
 from logitry.threads import ordered_map
@@ -27,10 +27,9 @@ def positional_names(count: int) -> tuple[str, ...]:
 
 def open_array(x: NDArray[Any], request: Request) -> Source:
     if x.dtype.names:
-        fields = {name: x[name] for name in x.dtype.names}
-        return _open_columns(
-            len(x), list(fields), lambda name: from_numpy(fields[name], name), request
-        )
+        features, spelling = request.resolve(x.dtype.names)
+        fields = {name: from_numpy(x[field], field) for name, field in spelling.items()}
+        return Source(_cut(len(x), fields), len(x), features, is_named=True)
     names = names_by_position(x.shape, request)
     if x.dtype.kind in "fiub" and not request.by_column and not np.ma.is_masked(x):
         x = as_floats(np.asarray(x))
@@ -116,13 +115,34 @@ def open_frame(native: Any, request: Request) -> Source:
     header = frame.columns
     if request.by_position or not any(isinstance(name, str) for name in header):
         names = names_by_position(frame.shape, request)
-        columns = {name: from_series(frame[:, index], name) for index, name in enumerate(names)}
+        columns = _frame_columns(frame, dict(zip(names, header, strict=True)))
         return Source(_cut(len(frame), columns), len(frame), names, is_named=False)
     given = {str(name): name for name in header}
-    texts = [str(name) for name in header]
-    return _open_columns(
-        len(frame), texts, lambda name: from_series(frame.get_column(given[name]), name), request
-    )
+    features, spelling = request.resolve([str(name) for name in header])
+    columns = _frame_columns(frame, {name: given[text] for name, text in spelling.items()})
+    return Source(_cut(len(frame), columns), len(frame), features, is_named=True)
+
+
+def _frame_columns(frame: nw.DataFrame[Any], keys: dict[str, Any]) -> dict[str, Column]:
+    """Columns that need converting, such as text, are converted in threads."""
+    native = frame.to_native()
+    views = {name: _numbers_in_place(native, key) for name, key in keys.items()}
+    rest = [name for name, view in views.items() if view is None]
+    each = ordered_map if len(frame) > 50_000 else map
+    converted = iter(each(lambda name: from_series(frame.get_column(keys[name]), name), rest))
+    return {name: next(converted) if v is None else Numbers(v) for name, v in views.items()}
+
+
+def _numbers_in_place(native: Any, key: Any) -> NDArray[Any] | None:
+    """Asks the library itself, since narwhals takes three times as long over each column."""
+    if is_pandas_dataframe(native):
+        values = native[key].values
+        return values if type(values) is np.ndarray and values.dtype.kind in "fiu" else None
+    if is_polars_dataframe(native):
+        series = native.get_column(key)
+        if series.dtype.is_float() and series.n_chunks() == 1:
+            return series.to_numpy()
+    return None
 
 
 def from_series(series: nw.Series[Any], name: str) -> Column:
@@ -135,15 +155,6 @@ def from_series(series: nw.Series[Any], name: str) -> Column:
     if isinstance(column, Levels) and (series.dtype == nw.Enum or hasattr(stored, "ordered")):
         return Levels(column.codes, column.values, order_is_declared=True)
     return column
-
-
-def _open_columns(
-    n_rows: int, header: Sequence[str], read: Callable[[str], Column], request: Request
-) -> Source:
-    features, spelling = request.resolve(header)
-    each = ordered_map if n_rows > 50_000 else map
-    columns = dict(zip(spelling, each(read, spelling.values()), strict=True))
-    return Source(_cut(n_rows, columns), n_rows, features, is_named=True)
 
 
 def _cut(n_rows: int, columns: dict[str, Column]) -> MemoryTable[Chunk]:
