@@ -28,7 +28,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def logitry(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        bool,
+        typer.Option("--version", metavar="", callback=_show_version, help="Show the version."),
     ] = False,
 ) -> None:
     """Fit, judge and use probabilistic classifiers on CSV, Parquet, Excel and LIBSVM files."""

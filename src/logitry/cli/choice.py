@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -37,11 +37,11 @@ class ModelChoice:
         float | None, option(_LOGISTIC, "R", "0 is ridge (the default), and 1 the lasso.")
     ] = None
     no_standardize: Annotated[
-        bool, option(_LOGISTIC, None, "Penalise in the columns' own units.", "--no-standardize")
+        bool, option(_LOGISTIC, "", "Penalise in the columns' own units.", "--no-standardize")
     ] = False
-    no_intercept: Annotated[
-        bool, option(_LOGISTIC, None, "Fit no intercept.", "--no-intercept")
-    ] = False
+    no_intercept: Annotated[bool, option(_LOGISTIC, "", "Fit no intercept.", "--no-intercept")] = (
+        False
+    )
     class_weight: Annotated[
         str | None, option(_LOGISTIC, "HOW", "balanced, or weights as in no=1,yes=5.")
     ] = None
@@ -53,7 +53,7 @@ class ModelChoice:
         str | None, option(_GAUSSIAN, "LABEL=P,...", "The classes' shares by default.")
     ] = None
     unbiased: Annotated[
-        bool, option(_GAUSSIAN, None, "Divide by degrees of freedom, not rows.", "--unbiased")
+        bool, option(_GAUSSIAN, "", "Divide by degrees of freedom, not rows.", "--unbiased")
     ] = False
 
     def __post_init__(self) -> None:
@@ -67,7 +67,7 @@ class ModelChoice:
 
     def fitter(self) -> Callable[[Dataset], Classifier]:
         """Checks the options, so call it before the data are read."""
-        return self._logistic()
+        return self._logistic() if self.model == "logistic" else self._gaussian()
 
     def _logistic(self) -> Callable[[Dataset], Classifier]:
         from logitry.models.logistic import LogisticOptions, fit_logistic
@@ -81,6 +81,17 @@ class ModelChoice:
             max_iter=self.max_iter,
         )
         return partial(fit_logistic, options=LogisticOptions(**options))
+
+    def _gaussian(self) -> Callable[[Dataset], Classifier]:
+        from logitry.models import gaussian
+        from logitry.models.gaussian.base import ordered_priors
+
+        fits = {"lda": gaussian.fit_lda, "qda": gaussian.fit_qda}
+        fit = fits.get(self.model, gaussian.fit_naive_bayes)
+        shrinkage = as_number("shrinkage", self.shrinkage, "auto")
+        options = gaussian.GaussianOptions(shrinkage=shrinkage, unbiased=self.unbiased)
+        priors = _by_class("priors", self.priors)
+        return lambda data: fit(data, replace(options, priors=ordered_priors(priors, data.schema)))
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def as_number(name: str, text: str | None, *words: str) -> Any:
 ModelPath = Annotated[
     Path, Argument(metavar="MODEL", help="A model file, as `logitry fit -o` writes.")
 ]
-AsJson = Annotated[bool, option(None, None, "Print one JSON object instead.", "--json")]
+AsJson = Annotated[bool, option(None, "", "Print one JSON object instead.", "--json")]
 
 _READ = "Reading files"
 
@@ -71,9 +71,9 @@ class Reading:
         Literal["dmy", "mdy"] | None, option(_READ, None, "The order in 01/02/2024.")
     ] = None
     sheet: Annotated[str | None, option(_READ, "NAME", "The sheet of a workbook.")] = None
-    no_header: Annotated[
-        bool, option(_READ, None, "The columns are x0, x1, ...", "--no-header")
-    ] = False
+    no_header: Annotated[bool, option(_READ, "", "The columns are x0, x1, ...", "--no-header")] = (
+        False
+    )
     na: Annotated[
         list[str] | None, option(_READ, "A,B", "Marks of a missing value, instead of the usual.")
     ] = None

@@ -9,6 +9,7 @@ from logitry.arrays import Floats
 from logitry.cli.output import Grid, Section
 from logitry.errors import counted
 from logitry.models.classifier import Classifier
+from logitry.models.gaussian import GaussianModel
 
 _TERMS_ON_A_TERMINAL = 100
 
@@ -46,25 +47,39 @@ def coefficients(model: Classifier) -> Section:
     """In the columns' own units. With two classes, they are for the event's log-odds."""
     schema, coef = model.schema, model.linear_form()
     if coef is None:
-        return Section({}, [])
+        return class_means(model) if isinstance(model, GaussianModel) else Section({}, [])
     terms = ["intercept", *schema.terms]
     # A column may itself be named "intercept".
     terms[0] = "(intercept)" if "intercept" in schema.terms else terms[0]
     if len(coef) == 1:
         coef = 0.0 - coef if schema.positive == 0 else coef
-        ratios = _exp(coef)
+        ratios = _odds_ratios(coef)
         header = ["coefficient", "odds ratio"]
         facts = {"coef": _by_term(terms, coef[0]), "odds_ratio": _by_term(terms, ratios[0])}
     else:
         contrasts = _contrasts(model, coef)
-        ratios = _exp(np.array(list(contrasts.values())))
+        ratios = _odds_ratios(np.array(list(contrasts.values())))
         header = [*map(str, schema.classes), *(f"odds ratio {name}" for name in contrasts)]
         facts = {
             "coef": {str(k): _by_term(terms, c) for k, c in zip(schema.classes, coef, strict=True)},
             "odds_ratio": {k: _by_term(terms, r) for k, r in zip(contrasts, ratios, strict=True)},
         }
-    ratios[:, 0] = np.nan  # an intercept gives odds, and no ratio
-    return Section(facts, _term_table(model, terms, header, coef, ratios))
+    used = [0, *np.flatnonzero(coef[:, 1:].any(axis=0)) + 1]
+    cells = np.vstack([coef, ratios])[:, used]
+    parts = _term_table(["term", *header], [terms[at] for at in used], cells)
+    if zeros := len(terms) - len(used):
+        parts.append(f"Not shown: {counted(zeros, 'term')} with coefficient 0.")
+    if levels := [f"{name} = {each.levels[0]}" for name, each in schema.categories.items()]:
+        parts.append(f"Reference levels: {', '.join(levels)}.")
+    return Section(facts, parts)
+
+
+def class_means(model: GaussianModel) -> Section:
+    classes, terms = [str(label) for label in model.schema.classes], model.schema.terms
+    means = {k: _by_term(terms, row) for k, row in zip(classes, model.means, strict=True)}
+    facts = {"priors": _by_term(classes, model.priors), "means": means}
+    header = ["term", *(f"mean in {label}" for label in classes)]
+    return Section(facts, _term_table(header, terms, model.means))
 
 
 def _contrasts(model: Classifier, coef: Floats) -> dict[str, Floats]:
@@ -75,28 +90,19 @@ def _contrasts(model: Classifier, coef: Floats) -> dict[str, Floats]:
     return {f"{classes[a]}:{classes[b]}": coef[a] - coef[b] for a, b in pairs}
 
 
-def _term_table(
-    model: Classifier, terms: list[str], header: list[str], coef: Floats, ratios: Floats
-) -> list[str | Grid]:
-    used = [0, *(np.flatnonzero(coef[:, 1:].any(axis=0)) + 1).tolist()]
-    shown = used[:_TERMS_ON_A_TERMINAL] if sys.stdout.isatty() else used
-    cells = np.vstack([coef, ratios]).T
-    parts: list[str | Grid] = [
-        Grid(["term", *header], ([terms[at], *cells[at].tolist()] for at in shown))
-    ]
-    if len(shown) < len(used):
-        parts.append(f"... and {len(used) - len(shown):,} more, which a pipe or --json shows.")
-    if zeros := len(terms) - len(used):
-        parts.append(f"Not shown: {counted(zeros, 'term')} with coefficient 0.")
-    if categories := model.schema.categories:
-        levels = (f"{name} = {category.levels[0]}" for name, category in categories.items())
-        parts.append(f"Reference levels: {', '.join(levels)}.")
-    return parts
+def _term_table(header: list[str], terms: Sequence[str], columns: Floats) -> list[str | Grid]:
+    shown = terms[:_TERMS_ON_A_TERMINAL] if sys.stdout.isatty() else terms
+    grid = Grid(header, ([term, *columns[:, at].tolist()] for at, term in enumerate(shown)))
+    if len(shown) == len(terms):
+        return [grid]
+    return [grid, f"... and {len(terms) - len(shown):,} more, which a pipe or --json shows."]
 
 
-def _exp(values: Floats) -> Floats:
+def _odds_ratios(coef: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.exp(values)
+        ratios = np.exp(coef)
+    ratios[:, 0] = np.nan  # an intercept gives odds, and no ratio
+    return ratios
 
 
 def _by_term(terms: Sequence[str], values: Floats) -> dict[str, object]:

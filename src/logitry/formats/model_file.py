@@ -43,8 +43,7 @@ def decode(content: bytes, name: str = "The file") -> Classifier:
     try:
         document = _document(content, name)
         model = from_plain(document.get("model"), _class_of(document["kind"]))
-        model.schema.check()
-        model.check()
+        _check(model)
     except ModelFileError:
         raise
     except (RecursionError, ValueError) as error:
@@ -52,6 +51,17 @@ def decode(content: bytes, name: str = "The file") -> Classifier:
             f"{name} is damaged: {error}. Restore it from a copy, or fit the model again."
         ) from None
     return model
+
+
+def _check(model: Classifier) -> None:
+    schema, census = model.schema, model.census
+    schema.check()
+    model.decision.check(schema)
+    if not all(0 <= term < len(schema.terms) for term in model.aliased):
+        raise ValueError("`aliased` names a term that the schema does not have")
+    if {len(census.class_rows), len(census.class_weights)} not in ({0}, {len(schema.classes)}):
+        raise ValueError("the census does not count each class")
+    model.check()
 
 
 def _opens_object(content: bytes) -> bool:
