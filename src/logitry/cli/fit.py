@@ -19,7 +19,7 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and print its coefficients and how well it does."""
-    from logitry.cli.sections import coefficients, rows_read
+    from logitry.cli.sections import coefficients, rows_read, training_metrics
     from logitry.formats.model_file import save
 
     check_output(destination, *reading.data)
@@ -27,7 +27,11 @@ def fit(
     dataset = columns.prepare(reading)
     model = fitter(dataset)
     output.notices(model.notices)
-    sections = [rows_read(model), coefficients(model)]
+    sections = [
+        rows_read(model),
+        coefficients(model),
+        *training_metrics(model, dataset, columns.weights_are),
+    ]
     # Before anything is printed, so that a closed pipe cannot lose the model.
     if destination:
         save(model, destination)

@@ -26,7 +26,8 @@ def _overall(evaluation: Evaluation, where: str) -> Section:
         "undefined": {name: each.reason for name, each in found.items() if each.value is None},
     }
     rows = [[TITLES[name], _value(each), _interval(each)] for name, each in found.items()]
-    table = Grid(["metric", "value", f"{evaluation.level * 100:g}% interval"], rows)
+    level = f"{evaluation.level * 100:g}% interval" if facts["intervals"] else ""
+    table = Grid(["metric", "value", level], rows)
     return Section(facts, [f"Metrics {where}:", table, *_remarks(evaluation)])
 
 
@@ -42,7 +43,8 @@ def _remarks(evaluation: Evaluation) -> Iterator[str]:
             by_reason.setdefault((each.value is None, each.reason), []).append(TITLES[name])
     for (is_undefined, reason), titles in by_reason.items():
         lack = "Undefined" if is_undefined else "No interval"
-        yield respelt(f"{lack}, since {reason}: {', '.join(titles)}.")
+        named = "" if reason == evaluation.why_no_intervals else f": {', '.join(titles)}"
+        yield respelt(f"{lack}, since {reason}{named}.")
 
 
 def _by_class(evaluation: Evaluation) -> Section:
