@@ -17,7 +17,7 @@ from logitry.blocks.compiled import CompiledBlock
 from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError
 from logitry.tables.cells import as_levels
-from logitry.tables.cluster.pieces import Pieces, counted, in_whole_rows, stored
+from logitry.tables.cluster.pieces import Pieces, in_whole_rows, stored
 from logitry.tables.cluster.results import lazy_array, lazy_scores
 from logitry.tables.cluster.table import DaskTable, Partition
 from logitry.tables.columns import Chunk, Column, Levels
@@ -55,7 +55,7 @@ def open_dask(data: Any, request: Request) -> Source:
     chunks = DaskTable(tasks, x.graph, blank)
     return replace(
         source,
-        chunks=chunks if is_lazy else chunks.keep(),
+        chunks=chunks if is_lazy else chunks.keep_beside(x.keys),
         carried=tuple(given),
         collect=partial(lazy_array, x.lengths),
         defer=partial(lazy_scores, x.lengths),
@@ -96,7 +96,7 @@ def _unknown_categories(data: Any) -> tuple[str, ...]:
 def _aligned(data: Any, given: Mapping[str, Any]) -> tuple[Pieces, dict[str, list[Any]]]:
     """The rows, stored and counted, and each role's values for each piece of them."""
     remote = {role: values for role, values in given.items() if dask.is_dask_collection(values)}
-    x, *others = counted(stored([data, *remote.values()]))
+    x, *others = stored([data, *remote.values()])
     graph, bounds, beside = dict(x.graph), x.bounds, {}
     for role, pieces in zip(remote, others, strict=True):
         check_length(role, pieces.bounds[-1], bounds[-1])

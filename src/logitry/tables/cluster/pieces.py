@@ -71,29 +71,23 @@ def _joined(*slices: Any) -> Any:
 
 
 def stored(collections: Sequence[Any]) -> list[Pieces]:
-    """Computed together, collections share their work, and a shuffle leaves them in one order."""
+    """Compute the collections where they will stay, and count their rows, in one round.
+
+    Computed together they share their work, and a shuffle leaves them all in the same order.
+    """
     # Dask optimises arrays and frames apart, and warns if it is given both.
     arrays = [in_whole_rows(each) if hasattr(each, "numblocks") else None for each in collections]
     frames = [None if hasattr(each, "numblocks") else each for each in collections]
     pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
-    return [Pieces.of(frame if array is None else array) for array, frame in pairs]
+    kept = [Pieces.of(frame if array is None else array) for array, frame in pairs]
 
-
-def counted(collections: Sequence[Pieces]) -> list[Pieces]:
-    """Learn all the lengths that are not known, in one round."""
     name, graph = unique_name("count"), {}
-    unknown = [pieces for pieces in collections if pieces.lengths is None]
-    if not unknown:
-        return list(collections)
-    counts = {key: (name, at) for at, key in enumerate(k for p in unknown for k in p.keys)}
-    for pieces in unknown:
+    counts = {key: (name, at) for at, key in enumerate(k for each in kept for k in each.keys)}
+    for pieces in kept:
         graph |= pieces.graph
     graph |= {count: Task(count, _length, TaskRef(key)) for key, count in counts.items()}
     lengths = dict(zip(counts, compute(graph, counts.values()), strict=True))
-    return [
-        replace(pieces, lengths=pieces.lengths or [lengths[key] for key in pieces.keys])
-        for pieces in collections
-    ]
+    return [replace(pieces, lengths=[lengths[key] for key in pieces.keys]) for pieces in kept]
 
 
 def _length(piece: Any) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import reduce
@@ -96,7 +97,22 @@ class DaskTable(Table[T]):
         """Does not wait for the workers: a mistake among the rows shows when they are read."""
         if not self.pending and all(isinstance(each, TaskRef) for each in self.partitions):
             return self
-        tasks = self.tasks("keep")
+        return self._kept(self.tasks("keep"))
+
+    def keep_beside(self, homes: Sequence[Hashable]) -> DaskTable[T]:
+        """Keep each partition on the worker that holds its key among `homes`.
+
+        Given a task with inputs on two workers, the scheduler may otherwise move the larger.
+        """
+        if not (client := _client()):
+            return self.keep()
+        holders, tasks = client.who_has([self.graph[key] for key in homes]), self.tasks("keep")
+        workers: dict[Hashable, Sequence[str]] = defaultdict(tuple)
+        workers |= {task: holders.get(home, ()) for task, home in zip(tasks, homes, strict=True)}
+        with dask.annotate(workers=workers.__getitem__, allow_other_workers=True):
+            return self._kept(tasks)
+
+    def _kept(self, tasks: Graph) -> DaskTable[T]:
         graph, keys = {**self.graph, **tasks}, list(tasks)
         if client := _client():
             # The scheduler remembers how each was made, and makes it again if a worker is lost.

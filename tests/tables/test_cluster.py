@@ -1,0 +1,169 @@
+"""Fits on real worker processes give the answers of fits in memory, and move no rows."""
+
+import os
+import signal
+import threading
+import warnings
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask import config
+from distributed import Client, LocalCluster, wait
+from numpy.testing import assert_allclose, assert_array_equal
+
+import logitry as lg
+from logitry.tables.cluster import table
+from samples import mixed, numbers
+
+MODELS = {
+    "logistic": lambda **options: lg.LogisticRegression(**options),
+    "lda": lambda **options: lg.LinearDiscriminantAnalysis(**options),
+    "qda": lambda **options: lg.QuadraticDiscriminantAnalysis(shrinkage=0.1, **options),
+    "naive_bayes": lambda **options: lg.GaussianNB(**options),
+}
+every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # Left on, Dask's own balancing may move a partition whenever the machine is busy.
+    with (
+        config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(n_workers=2, **local) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def untidy(n_rows=600, classes=("no", "yes")):
+    """Sorted by class, with gaps, and with a level that only the middle rows have."""
+    frame = pd.DataFrame(mixed(n_rows, classes)).sort_values("outcome", ignore_index=True)
+    frame.loc[::17, "age"] = frame.loc[::23, "region"] = None
+    frame.loc[n_rows // 4 : n_rows * 3 // 4 : 5, "region"] = "centre"
+    return frame.assign(weight=np.arange(n_rows) % 3 + 0.5)
+
+
+def spread(frame, n_partitions=5):
+    """With its first partition empty, and lengths that Dask does not know."""
+    padded = pd.concat([frame.iloc[: len(frame) // (n_partitions - 1)], frame], ignore_index=True)
+    lazy = dd.from_pandas(padded, npartitions=n_partitions)
+    return lazy.map_partitions(lambda rows: rows[rows.index >= len(padded) - len(frame)])
+
+
+@every_model
+def test_an_array_gives_the_model_of_its_rows(make):
+    X, y = numbers(900, n_classes=3)
+    weights, lazy = np.arange(900) % 4, da.from_array(X, (200, 3))
+    expected = make().fit(X, y, sample_weight=weights)
+    model = make().fit(lazy, da.from_array(y, 333), sample_weight=weights)
+    assert_allclose(model.predict_proba(lazy).compute(), expected.predict_proba(X), atol=1e-9)
+
+
+@every_model
+def test_a_frame_gives_the_model_of_its_rows(make):
+    frame = untidy()
+    expected = make(missing="impute").fit(frame, "outcome", sample_weight="weight")
+    model = make(missing="impute").fit(spread(frame), "outcome", sample_weight="weight")
+    assert model.terms_ == expected.terms_
+    assert_allclose(
+        model.predict_proba(spread(frame)).compute(), expected.predict_proba(frame), atol=1e-9
+    )
+
+
+def test_predictions_compute_nothing_until_asked():
+    frame = untidy()
+    model = lg.GaussianNB(missing="drop").fit(frame, "outcome")
+    lazy = spread(frame)
+    with config.set(scheduler=lambda *_, **__: pytest.fail("Something was computed.")):
+        labels, chances = model.predict(lazy), model.predict_proba(lazy)
+    assert isinstance(labels, da.Array)
+    assert_array_equal(labels.compute(), model.predict(frame))
+    assert_allclose(lazy.assign(p=chances[:, 1])["p"].compute(), model.predict_proba(frame)[:, 1])
+
+
+def test_our_errors_arrive_as_themselves():
+    X, y = numbers(900)
+    model = lg.GaussianNB().fit(X, y)
+    X[[450, 880], 2] = np.nan
+    with pytest.raises(lg.InputError, match=r"'x2' has a missing value \(NaN\) at row 450 "):
+        lg.GaussianNB().fit(da.from_array(X, (200, 4)), y)
+    with pytest.raises(lg.InputError, match=r"'x2' .* at row 150 of partition 1 "):
+        model.predict(dd.from_pandas(pd.DataFrame(X[:600]), npartitions=2)).compute()
+
+
+def test_a_warning_on_lazy_rows_arrives_when_they_are_computed():
+    frame = pd.DataFrame(mixed())
+    model = lg.GaussianNB().fit(frame, "outcome")
+    frame.loc[[7, 9], "region"] = "moon"
+    lazy, heard, arrived = model.predict(spread(frame)), [], threading.Event()
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = lambda message, *_: (heard.append(message), arrived.set())
+        lazy.compute()
+        arrived.wait(20)
+    assert isinstance(heard[0], lg.DataWarning)
+    assert "2 rows: 'moon'" in str(heard[0])
+
+
+def bytes_served(client):
+    """All that the workers have sent to each other and to the client."""
+    return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+
+
+@pytest.fixture(scope="module")
+def tall(client):
+    """Made on the workers, as the rows of a real cluster are."""
+    rng = da.random.default_rng(0)
+    X = rng.normal(size=(120_000, 8), chunks=(10_000, 8))
+    y = rng.logistic(size=120_000, chunks=10_000) < X[:, 0] - X[:, 1]
+    X, y = client.persist([X, y])
+    wait([X, y])
+    return X, y
+
+
+@every_model
+def test_no_partition_travels(client, tall, make):
+    X, y = tall
+    before = bytes_served(client)
+    make().fit(X, y).predict_proba(X).sum().compute()
+    assert bytes_served(client) - before < X.blocks[0].nbytes
+
+
+def test_labels_travel_to_their_rows_and_not_the_reverse(client):
+    def placed(values, workers):
+        pieces = zip(np.array_split(values, len(workers)), workers, strict=True)
+        stored = [(client.scatter(piece, worker), piece) for piece, worker in pieces]
+        return da.concatenate([da.from_delayed(at, p.shape, p.dtype) for at, p in stored])
+
+    first, second = client.nthreads()
+    X, y = numbers(8_000, 10)
+    lazy = placed(X, [first] * 4 + [second] * 4), placed(y, [second] * 4 + [first] * 4)
+    before = bytes_served(client)
+    lg.GaussianNB().fit(*lazy)
+    assert bytes_served(client) - before < y.nbytes + X.nbytes / 8
+
+
+def test_a_worker_lost_in_mid_fit_changes_no_bit(client, tall, monkeypatch):
+    X, y = tall
+    rounds, compute = [], table.compute
+
+    def compute_and_count(graph, keys):
+        rounds.append(keys)
+        if len(rounds) == fatal_round:
+            [holder, *_] = client.who_has(X)[X.name, 0, 0]
+            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
+        return compute(graph, keys)
+
+    monkeypatch.setattr(table, "compute", compute_and_count)
+    fatal_round, before = None, set(client.run(os.getpid).values())
+    expected = lg.LogisticRegression().fit(X, y)
+    fatal_round = 2 * len(rounds) - 1
+    model = lg.LogisticRegression().fit(X, y)
+
+    client.wait_for_workers(2)
+    assert set(client.run(os.getpid).values()) != before
+    assert_array_equal(model.coef_, expected.coef_)
+    assert_array_equal(model.intercept_, expected.intercept_)

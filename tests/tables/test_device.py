@@ -1,0 +1,111 @@
+"""Arrays of other libraries give NumPy's answers, and stay on their device.
+
+array-api-strict refuses to mix its devices or to convert from them, as a GPU library does.
+"""
+
+import array_api_strict as strict
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import logitry as lg
+from logitry.arrays import to_host
+from samples import numbers
+
+DEVICE = strict.Device("device1")
+MODELS = {
+    "logistic": lambda: lg.LogisticRegression(),
+    "ridge": lambda: lg.LogisticRegression(0.01),
+    "lda": lambda: lg.LinearDiscriminantAnalysis(),
+    "qda": lambda: lg.QuadraticDiscriminantAnalysis(),
+    "naive_bayes": lambda: lg.GaussianNB(),
+}
+every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+
+
+def there(values):
+    return strict.asarray(values, device=DEVICE)
+
+
+@pytest.fixture(autouse=True)
+def several_parts(monkeypatch):
+    monkeypatch.setattr("logitry.tables.device.DEVICE_CELLS", 500)
+
+
+@pytest.fixture(params=["as a device", "in host memory"])
+def torch(request, monkeypatch):
+    if request.param == "as a device":
+        monkeypatch.setattr("logitry.tables.device._is_in_host_memory", lambda _: False)
+    return pytest.importorskip("torch")
+
+
+@every_model
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_device_gives_the_model_of_its_rows(make, n_classes):
+    X, y = numbers(n_classes=n_classes)
+    X, weights = X.astype(np.float32) if n_classes == 3 else X, np.arange(len(y)) % 4
+    expected = make().fit(X, y, sample_weight=weights)
+    model = make().fit(there(X), there(y), sample_weight=there(weights))
+    for method in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
+        found = getattr(model, method)(there(X))
+        assert found.device == DEVICE
+        assert_allclose(to_host(found), getattr(expected, method)(X), atol=1e-8)
+
+
+@every_model
+def test_pytorch_gives_the_model_of_its_rows(torch, make):
+    X, y = numbers(n_classes=3)
+    tensor, weights = torch.tensor(X, requires_grad=True), np.arange(len(y)) % 4.0
+    model = make().fit(tensor, torch.tensor(y), torch.tensor(weights, requires_grad=True))
+    expected = make().fit(X, y, weights)
+    chances = model.predict_proba(tensor)
+    assert isinstance(chances, torch.Tensor)
+    assert_allclose(chances.numpy(), expected.predict_proba(X), atol=1e-8)
+    assert_array_equal(model.predict(tensor).numpy(), expected.predict(X))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int64", "uint8", "bool"])
+def test_narrow_types_are_summed_in_double_precision(torch, dtype):
+    X, y = numbers()
+    tensor = torch.tensor(np.maximum(X - X.mean(axis=0), 0) * 9).to(getattr(torch, dtype))
+    exact = tensor.double().numpy()
+    for make in (MODELS["logistic"], MODELS["qda"]):
+        found = make().fit(tensor, y).predict_proba(tensor)
+        assert_allclose(found.numpy(), make().fit(exact, y).predict_proba(exact), atol=1e-8)
+
+
+def test_labels_that_are_text_come_back_on_the_host():
+    X, y = numbers()
+    model = lg.GaussianNB().fit(there(X), np.array(["no", "yes"])[y])
+    assert_array_equal(model.predict(there(X)), model.predict(X))
+
+
+@every_model
+def test_x_stays_on_its_device(make, monkeypatch):
+    monkeypatch.setattr("logitry.tables.device.DEVICE_CELLS", 2**17)
+    X, y = numbers(40_000, 8)
+    sizes, fetch = [], np.from_dlpack
+
+    def watched(array, **where):
+        sizes.append(array.size * (array.ndim > 1))
+        return fetch(array, **where)
+
+    monkeypatch.setattr(np, "from_dlpack", watched)
+    make().fit(there(X), y).predict_proba(there(X))
+    assert sizes
+    assert sum(sizes) < X.size / 10
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        (there([[1.0], [np.nan]]), {}, r"'x0' has a missing value \(NaN\) at row 1 "),
+        (there([[1.0], [2.0]]), {"missing": "impute"}, "Move X to the CPU"),
+        (there([[1j], [2j]]), {}, "Complex data"),
+        (there([1.0, 2.0]), {}, "two dimensions"),
+        (strict.ones((2, 1), device=strict.Device("no_float64")), {}, "lacks the float64"),
+    ],
+)
+def test_what_a_device_cannot_do_is_refused(X, options, message):
+    with pytest.raises(lg.InputError, match=message):
+        lg.GaussianNB(**options).fit(X, [0, 1])
