@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -37,6 +37,9 @@ class Dataset:
     records: Table[Records]
     source: Source
     column_notices: tuple[Notice, ...] = ()
+    # What the schema was learnt by, where it was learnt from these rows.
+    roles: Roles = field(default_factory=Roles)
+    options: ColumnOptions = field(default_factory=ColumnOptions)
 
     @cached_property
     def census(self) -> Census:
@@ -52,7 +55,16 @@ class Dataset:
         return _encoder(self.schema, self.source)
 
     def with_batches(self, batches: Table[Batch]) -> Dataset:
-        return Dataset(self.schema, batches, self.records, self.source, self.column_notices)
+        return replace(self, batches=batches)
+
+    def relearnt(self) -> Dataset:
+        """By a schema of the records as they are weighted now. The batches are lazy."""
+        try:
+            return _learn(self.records, self.source, self.roles, self.options)
+        except InputError:
+            # These rows may lack a reference level, and then the first that they have will do.
+            options = replace(self.options, categorical=list(reference_levels(self.options)))
+            return _learn(self.records, self.source, self.roles, options)
 
     def refuse_non_finite(self) -> None:
         """Raise for the first NaN or infinity among the terms, if there is one."""
@@ -111,12 +123,20 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
 
 def learn(records: Table[Records], source: Source, roles: Roles, options: ColumnOptions) -> Dataset:
     """Learn a schema from the rows that have weight, and encode all rows by it."""
+    dataset = _learn(records, source, roles, options)
+    return dataset.with_batches(dataset.batches.keep())
+
+
+def _learn(
+    records: Table[Records], source: Source, roles: Roles, options: ColumnOptions
+) -> Dataset:
     learner = learn_schema if options.formula is None else learn_formula
     schema, notices = learner(records, source, roles, options)
     if schema.terms is not schema.columns:
         _refuse_twins(schema.terms)
         _refuse_twins([term.name for term in schema.whole_terms])
-    return Dataset(schema, records.map(_encoder(schema, source)).keep(), records, source, notices)
+    batches = records.map(_encoder(schema, source))
+    return Dataset(schema, batches, records, source, notices, roles, options)
 
 
 def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> Dataset:

@@ -84,6 +84,26 @@ class MemoryTable(Table[T]):
         return work if pending is None else lambda part: work(pending(part))
 
 
+class ChainedTable(Table[T]):
+    """The parts of several tables, one table after another."""
+
+    def __init__(self, tables: Sequence[Table[T]]) -> None:
+        self._tables = tables
+
+    def map(self, work: Callable[[T], U]) -> Table[U]:
+        return ChainedTable([table.map(work) for table in self._tables])
+
+    def fold(self, work: Callable[[T], U], merge: Callable[[U, U], U] = merged) -> U:
+        return reduce(merge, (table.fold(work, merge) for table in self._tables))
+
+    def keep(self) -> Table[T]:
+        return ChainedTable([table.keep() for table in self._tables])
+
+    def __iter__(self) -> Iterator[T]:
+        for table in self._tables:
+            yield from table
+
+
 def row_ranges(n_rows: int, n_cells: int) -> list[slice]:
     """Cut rows into parts. The cuts depend on the shape alone, so threads cannot change a sum."""
     count = max(

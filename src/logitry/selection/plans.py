@@ -1,0 +1,230 @@
+"""Which rows each fold trains on and holds out. No plan depends on how rows are cut into parts."""
+
+from __future__ import annotations
+
+import heapq
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitry.arrays import Ints, Mask
+from logitry.errors import InputError, counted
+from logitry.tables.cells import as_levels
+from logitry.tables.columns import Column, Label, Levels
+from logitry.tables.table import Table
+
+
+class Members(NamedTuple):
+    """All that a plan reads of a part."""
+
+    start: int
+    labels: Ints
+    used: Ints  # the rows that have weight
+    groups: Column | None
+
+    def group_levels(self) -> Levels:
+        """Of the rows that have weight."""
+        assert self.groups is not None
+        groups = as_levels(self.groups)[self.used]
+        if groups.gaps().any():
+            raise InputError("Some rows have no group. Give each row one, or remove those rows.")
+        return groups
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(ABC):
+    """Gives each row a mark, from which its part in every fold follows."""
+
+    count: int
+
+    @abstractmethod
+    def marks(self, members: Members) -> Ints:
+        """Unless the plan says otherwise, the fold that holds each row out."""
+
+    def training(self, marks: Ints, fold: int) -> NDArray[Any]:
+        """How many times each row is among the fold's training rows."""
+        times: Mask = marks != fold
+        return times
+
+    def held_out(self, marks: Ints, fold: int) -> Mask:
+        is_out: Mask = marks == fold
+        return is_out
+
+    @property
+    def why_dependent(self) -> str | None:
+        """Why the rows held out are not independent observations, if they are not."""
+        return None
+
+    def _spread(self, members: Members, folds: Ints) -> Ints:
+        marks = np.zeros(len(members.labels), np.min_scalar_type(self.count))
+        marks[members.used] = folds
+        return marks
+
+
+@dataclass(frozen=True, eq=False)
+class Stratified(Plan):
+    """Each class is shuffled, and the classes are dealt to the folds one after another."""
+
+    sizes: Ints
+    before: dict[int, Ints]  # by a part's start, each class's rows in earlier parts
+    keys: Ints  # classes × rounds
+
+    @classmethod
+    def of(cls, table: Table[Members], n_classes: int, count: int, seed: int) -> Stratified:
+        def tally(part: Members) -> list[tuple[int, Ints]]:
+            counts = np.bincount(part.labels[part.used], minlength=n_classes)
+            return [(part.start, counts)] if len(part.used) else []
+
+        sizes, before = np.zeros(n_classes, np.int64), {}
+        for start, counts in table.fold(tally):
+            before[start], sizes = sizes, sizes + counts
+        keys = np.random.default_rng(seed).integers(2**63, size=(n_classes, 4), dtype=np.uint64)
+        return cls(count, sizes, before, keys)
+
+    def marks(self, members: Members) -> Ints:
+        labels = members.labels[members.used]
+        folds, dealt = np.empty(len(labels), np.intp), self.sizes.cumsum() - self.sizes
+        order, counts = labels.astype(np.uint16).argsort(kind="stable"), np.bincount(labels)
+        for k, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
+            if len(rows):
+                first = int(self.before[members.start][k])
+                places = np.arange(first, first + len(rows), dtype=np.uint64)
+                places = shuffled(places, int(self.sizes[k]), self.keys[k])
+                folds[rows] = (places.view(np.int64) + dealt[k]) % self.count
+        return self._spread(members, folds)
+
+
+def shuffled(places: Ints, size: int, keys: Ints) -> Ints:
+    """Where some places go in one random order of `size`, found without making that order.
+
+    The bits are scrambled one to one, and again for any place that lands past the end.
+    """
+    bits = max((size - 1).bit_length(), 4)
+    for key in keys.tolist():
+        places = (places + (key >> 32)) * (key | 1) & (2**bits - 1)
+        places ^= places >> bits // 2
+    if len(past := (places >= size).nonzero()[0]):
+        places[past] = shuffled(places[past], size, keys)
+    return places
+
+
+class _Groups(NamedTuple):
+    """By group, in order of first appearance: its rows, and the rank of its rarest class."""
+
+    found: dict[Label, tuple[int, int]]
+
+    @classmethod
+    def of(cls, members: Members, rarity: Ints) -> _Groups:
+        groups = members.group_levels()
+        codes, firsts, places, sizes = np.unique(groups.codes, True, True, True)
+        rarest = np.full(len(codes), len(rarity))
+        np.minimum.at(rarest, places, rarity[members.labels[members.used]])
+        rows = np.column_stack([codes, sizes, rarest])[firsts.argsort()].tolist()
+        return cls({groups.values[code]: (size, rank) for code, size, rank in rows})
+
+    def merge(self, other: _Groups) -> _Groups:
+        found = self.found | other.found
+        for name in self.found.keys() & other.found.keys():
+            (size, rank), (more, other_rank) = self.found[name], other.found[name]
+            found[name] = size + more, min(rank, other_rank)
+        return _Groups(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped(Plan):
+    """Whole groups are dealt, those with the rarest class first, each to the emptiest fold."""
+
+    folds: dict[Label, int]
+
+    @classmethod
+    def of(cls, table: Table[Members], sizes: tuple[int, ...], count: int, seed: int) -> Grouped:
+        rarity = np.argsort(np.argsort(sizes, kind="stable"))
+        found = table.fold(lambda part: _Groups.of(part, rarity)).found
+        if len(found) < count:
+            raise InputError(
+                f"There are {counted(len(found), 'group')}, too few for {count} folds. Lower `cv`."
+            )
+        names = list(found)
+        names = [names[at] for at in np.random.default_rng(seed).permutation(len(names)).tolist()]
+        names.sort(key=lambda name: (found[name][1], -found[name][0]))
+        folds, loads = {}, [(0, 0, fold) for fold in range(count)]
+        for _, alike in groupby(names, lambda name: found[name][1]):
+            loads = sorted((0, total, fold) for _, total, fold in loads)
+            for name in alike:
+                (own, total, fold), size = loads[0], found[name][0]
+                heapq.heapreplace(loads, (own + size, total + size, fold))
+                folds[name] = fold
+        return cls(count, folds)
+
+    def marks(self, members: Members) -> Ints:
+        groups = members.group_levels()
+        codes, places = np.unique(groups.codes, return_inverse=True)
+        folds = np.array([self.folds[groups.values[code]] for code in codes.tolist()], np.intp)
+        return self._spread(members, folds[places])
+
+    @property
+    def why_dependent(self) -> str:
+        return "the rows of a group are not independent"
+
+
+@dataclass(frozen=True, eq=False)
+class Listed(Plan):
+    """Rows as a splitter lists them. A row's mark is its place in the input."""
+
+    trains: list[Ints]
+    tests: list[Mask]
+    is_grouped: bool
+
+    @classmethod
+    def of(cls, table: Table[Members], cv: Any, n_rows: int) -> Listed:
+        """`cv` has scikit-learn's `split`, or is itself the pairs of training and test rows."""
+        splits: Iterable[Any] = cv
+        groups = None
+        if hasattr(cv, "split"):
+            parts = list(table)
+            labels = np.concatenate([part.labels for part in parts])
+            if parts[0].groups is not None:
+                groups = np.concatenate([_group_names(part) for part in parts])
+            splits = cv.split(np.zeros((n_rows, 1), bool), labels, groups)
+        trains, tests, everyone = [], [], np.arange(n_rows)
+        for split in splits:
+            try:
+                train, test = (np.bincount(everyone[rows], minlength=n_rows) for rows in split)
+            except (IndexError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"`cv` must give pairs of training and test rows, among the {n_rows:,} there "
+                    f"are ({error}). Correct it, or give a number of folds."
+                ) from None
+            trains.append(train.astype(np.min_scalar_type(train.max())))
+            tests.append(test > 0)
+        if not tests:
+            raise InputError("`cv` gave no folds. If it is a generator, make a list of it first.")
+        return cls(len(tests), trains, tests, groups is not None)
+
+    def marks(self, members: Members) -> Ints:
+        return np.arange(members.start, members.start + len(members.labels))
+
+    def training(self, marks: Ints, fold: int) -> Ints:
+        return self.trains[fold][marks]
+
+    def held_out(self, marks: Ints, fold: int) -> Mask:
+        return self.tests[fold][marks]
+
+    @property
+    def why_dependent(self) -> str | None:
+        if np.sum(self.tests, axis=0).max() > 1:
+            return "some rows are held out more than once"
+        return "the rows of a group are not independent" if self.is_grouped else None
+
+
+def _group_names(members: Members) -> NDArray[Any]:
+    """A row without weight may have no group, and is then put in any."""
+    assert members.groups is not None
+    members.group_levels()
+    groups = as_levels(members.groups)
+    return np.array(groups.values or [0])[groups.codes]
