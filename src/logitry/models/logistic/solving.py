@@ -35,7 +35,8 @@ def minimise(objective: LogLoss, start: Callable[[LogLoss], Point], stop: Stop) 
         guess = _on_all_rows(sampled, start(sampled), close_enough, may_diverge)
         # Whatever separated all the rows would separate the sample, and it has full rank.
         if guess.status is Status.CONVERGED:
-            return _on_all_rows(objective, objective.at(guess.coef), stop, False, guess.inverse)
+            inverse = guess.inverse or objective.approximations()[0].build(guess.coef)
+            return _on_all_rows(objective, objective.at(guess.coef), stop, False, inverse)
         if guess.step is not None and objective.movement(guess.step).separates:
             return replace(guess, status=Status.DIVERGED)
         objective = replace(objective, sample=None)
