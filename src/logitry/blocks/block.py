@@ -11,7 +11,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from logitry.arrays import Array, Floats, Ints
+import numpy as np
+
+from logitry.arrays import Array, Floats, Ints, namespace, to_host
 
 # Smaller inputs are done before the compiler would have loaded.
 CELLS_WORTH_COMPILING = 2**20
@@ -88,6 +90,19 @@ class Block(ABC):
     @abstractmethod
     def first_non_finite(self) -> tuple[int, int, float] | None:
         """The row, term and value of a NaN or an infinity, if there is one."""
+
+    def bordered_times(self, values: Array) -> Floats:
+        """values·[1, X]."""
+        totals = to_host(namespace(values).sum(values, axis=1, keepdims=True))
+        return np.concatenate([totals, self.transposed_times(values)], axis=1)
+
+    def bordered_grams(self, weights: Array, *, rough: bool = False) -> Floats:
+        """The Gram matrices of [1, X]."""
+        border = self.bordered_times(weights)
+        grams = np.empty((*border.shape, border.shape[1]))
+        grams[:, 1:, 1:] = self.grams(weights, rough=rough)
+        grams[:, 0, :] = grams[:, :, 0] = border
+        return grams
 
     def put(self, values: Any) -> Array:
         """Move a NumPy array to where the rows live."""

@@ -23,6 +23,55 @@ class CompiledBlock(DenseBlock):
     def centred(self, centre: Floats, spread: Floats) -> Block:
         return CompiledBlock(self.x, centre)
 
+    def times(self, coef: Floats) -> Floats:
+        if self._suits_blas:
+            return np.asarray(super().times(coef))
+        from logitry.kernels.sweep import multiply_all
+
+        fused, logits = self.fused(coef), np.empty((len(coef), len(self.x)))
+        multiply_all(fused.layout, np.empty((len(coef), fused.tile_rows)), logits)
+        return logits
+
+    def grams(self, weights: Floats, *, rough: bool = False) -> Floats:
+        if self._has_many_pairs(weights):
+            return super().grams(weights, rough=rough)
+        return self.bordered_grams(weights, rough=rough)[:, 1:, 1:]
+
+    def bordered_grams(self, weights: Floats, *, rough: bool = False) -> Floats:
+        if self._has_many_pairs(weights):
+            return super().bordered_grams(weights, rough=rough)
+        from logitry.kernels.classes import gather_residuals
+
+        flat, stride, by_rows = self.flattened()
+        n_rows, n_terms = self.shape
+        centre = np.zeros((1, n_terms)) if self.centre is None else np.array(self.centre)[None]
+        # Each tile costs a pass over the result too, so it must be the larger of the two.
+        step = max(min(max(2**16 // (1 + n_terms), n_terms), n_rows), 1)
+        buffer = np.empty(step * (1 + n_terms), np.float32 if rough else np.float64)
+        one_class = np.zeros(step, np.int32)
+        grams = np.zeros((len(weights), 1 + n_terms, 1 + n_terms))
+        for gram, row in zip(grams, weights, strict=True):
+            weighted = np.flatnonzero(row)
+            for start in range(0, len(weighted), step):
+                rows = weighted[start : start + step]
+                roots = np.sqrt(row[rows])
+                shape = (len(rows), 1 + n_terms) if by_rows else (1 + n_terms, len(rows))
+                tile = buffer[: len(rows) * (1 + n_terms)].reshape(shape)
+                gather_residuals(flat, stride, by_rows, rows, one_class, roots, centre, tile)
+                tile = tile if by_rows else tile.T
+                tile[:, -1] = roots
+                gram += tile.T @ tile
+            gram[...] = np.roll(gram, 1, axis=(0, 1))
+        return grams
+
+    @property
+    def _suits_blas(self) -> bool:
+        return self.centre is None and self.x.dtype == np.float64
+
+    def _has_many_pairs(self, weights: Floats) -> bool:
+        """Whether one product with all pairs of columns beats a Gram matrix for each weight."""
+        return self.shape[1] < 32 and len(weights) > max(2, self.shape[1] // 4)
+
     def summarise(self, weights: Floats) -> ColumnSummary:
         from logitry.kernels.compiler import read_only
         from logitry.kernels.summaries import summarise_columns, summarise_rows

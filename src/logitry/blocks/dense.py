@@ -34,7 +34,7 @@ class DenseBlock(Block):
     @property
     def costs(self) -> tuple[float, float]:
         n_rows, n_terms = self.shape
-        return n_rows * n_terms, n_rows * n_terms * (3 + n_terms / 40)
+        return n_rows * n_terms / 2, n_rows * n_terms * (1.5 + n_terms / 50)
 
     def times(self, coef: Floats) -> Array:
         there = self.put(coef)

@@ -32,10 +32,13 @@ class Shifted(Block):
         return self.inner.transposed_times(values) - _totals(values) * self.centre
 
     def grams(self, weights: Array, *, rough: bool = False) -> Floats:
-        grams = self.inner.grams(weights)
-        halves = self.inner.transposed_times(weights) - _totals(weights) * self.centre / 2
-        for gram, half in zip(grams, halves, strict=True):
-            gram -= np.column_stack([half, self.centre]) @ np.vstack([self.centre, half])
+        return self.bordered_grams(weights)[:, 1:, 1:]
+
+    def bordered_grams(self, weights: Array, *, rough: bool = False) -> Floats:
+        grams, centre = self.inner.bordered_grams(weights), np.append(0.0, self.centre)
+        for gram in grams:
+            half = gram[0] - gram[0, 0] * centre / 2
+            gram -= np.column_stack([half, centre]) @ np.vstack([centre, half])
         return grams
 
     def powers(self, weights: Array) -> tuple[Floats, Floats]:

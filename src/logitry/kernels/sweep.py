@@ -36,6 +36,21 @@ def sweep(
 
 
 @kernel()
+def multiply_all(layout: Any, tile: Floats, logits: Floats) -> None:
+    """Fill `logits` (scores × rows) with the layout's product alone."""
+    scores, width = tile.shape
+    for start in range(0, logits.shape[1], width):
+        count = min(width, logits.shape[1] - start)
+        for k in range(scores):
+            for i in range(width):
+                tile[k, i] = 0.0
+        multiply(layout, start, count, tile)
+        for k in range(scores):
+            for i in range(count):
+                logits[k, start + i] = tile[k, i]
+
+
+@kernel()
 def _sweep(
     layout: Any,
     intercept: Floats,

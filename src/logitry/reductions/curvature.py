@@ -8,10 +8,9 @@ import numpy as np
 
 from logitry.arrays import Array, Floats, namespace, to_host
 from logitry.blocks.batch import Batch
-from logitry.blocks.block import Block
-from logitry.reductions.likelihood import probabilities, with_intercept
+from logitry.reductions.likelihood import probabilities
 
-_PAIR_WEIGHTS_AT_ONCE = 2**21
+_PAIR_WEIGHTS_AT_ONCE = 2**18
 
 
 def variances(logits: Array) -> Array:
@@ -24,20 +23,11 @@ def variances(logits: Array) -> Array:
     return chances * (1.0 - chances)
 
 
-def bordered_grams(block: Block, weights: Array, *, rough: bool = False) -> Floats:
-    """Gram matrices of [1, X], one for each row of weights."""
-    border = with_intercept(block, weights)
-    grams = np.empty((*border.shape, border.shape[1]))
-    grams[:, 1:, 1:] = block.grams(weights, rough=rough)
-    grams[:, 0, :] = grams[:, :, 0] = border
-    return grams
-
-
 def pair_grams(batch: Batch, logits: Array, *, rough: bool = False) -> Floats:
     """A Gram matrix for each pair of classes, in the order of `np.triu_indices`."""
     xp, n_scores, block = namespace(logits), logits.shape[0], batch.block
     if n_scores == 1:
-        return bordered_grams(block, variances(logits) * batch.weights, rough=rough)
+        return block.bordered_grams(variances(logits) * batch.weights, rough=rough)
     chances = probabilities(logits)
     weighted = chances * batch.weights
     first, second = map(block.put, np.triu_indices(n_scores, 1))
@@ -48,7 +38,7 @@ def pair_grams(batch: Batch, logits: Array, *, rough: bool = False) -> Floats:
         pairs = xp.take(weighted[:, rows], first, axis=0) * xp.take(
             chances[:, rows], second, axis=0
         )
-        total = total + bordered_grams(block.take(rows), pairs, rough=rough)
+        total = total + block.take(rows).bordered_grams(pairs, rough=rough)
     return total
 
 
@@ -77,16 +67,16 @@ def hessian_times(batch: Batch, logits: Array, direction: Floats) -> Floats:
     xp, block = namespace(logits), batch.block
     change = block.times(direction[:, 1:]) + block.put(direction[:, :1])
     if logits.shape[0] == 1:
-        return with_intercept(block, change * variances(logits) * batch.weights)
+        return block.bordered_times(change * variances(logits) * batch.weights)
     chances = probabilities(logits)
-    return with_intercept(
-        block, (change - xp.sum(chances * change, axis=0)) * chances * batch.weights
+    return block.bordered_times(
+        (change - xp.sum(chances * change, axis=0)) * chances * batch.weights
     )
 
 
-def kronecker_factors(batch: Batch, logits: Array) -> tuple[Floats, Floats]:
+def kronecker_factors(batch: Batch, logits: Array, *, rough: bool) -> tuple[Floats, Floats]:
     """The Hessian by the intercepts alone, and a Gram matrix weighted by each row's part in it."""
     xp, chances = namespace(logits), probabilities(logits)
     shared = to_host((chances * batch.weights) @ chances.T)
     doubt = xp.sum(chances * (1.0 - chances), axis=0, keepdims=True) * batch.weights
-    return np.diag(shared.sum(axis=1)) - shared, bordered_grams(batch.block, doubt, rough=True)[0]
+    return np.diag(shared.sum(axis=1)) - shared, batch.block.bordered_grams(doubt, rough=rough)[0]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.arrays import Array, Floats, namespace
 from logitry.blocks.batch import Batch
-from logitry.blocks.block import Block, Fused
+from logitry.blocks.block import Fused
 
 
 def linear_logits(batch: Batch, coef: Floats) -> Array:
@@ -64,12 +64,6 @@ def losses_and_residuals(batch: Batch, logits: Array) -> tuple[Array, Array]:
     return losses, xp.where(own, xp.expm1(-losses), xp.exp(logs))
 
 
-def with_intercept(block: Block, values: Array) -> Floats:
-    """values·[1, X]."""
-    totals = to_host(namespace(values).sum(values, axis=1, keepdims=True))
-    return np.concatenate([totals, block.transposed_times(values)], axis=1)
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Slope:
     """The weighted sums of the loss and of its gradient."""
@@ -87,7 +81,7 @@ class Slope:
     def at(cls, batch: Batch, logits: Array) -> Slope:
         losses, residuals = losses_and_residuals(batch, logits)
         weights = batch.weights
-        return cls(float(losses @ weights), with_intercept(batch.block, residuals * weights))
+        return cls(float(losses @ weights), batch.block.bordered_times(residuals * weights))
 
     @classmethod
     def _swept(cls, batch: Batch, coef: Floats, fused: Fused) -> Slope:

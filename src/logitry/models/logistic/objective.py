@@ -66,6 +66,7 @@ class LogLoss:
 
     def hessian(self, coef: Floats, *, rough: bool = False) -> Floats:
         """By the flattened coefficients. One that is held at zero gets a curvature of 1."""
+        rough = rough and self._fits_single_precision
         grams = self.rows.fold(partial(_pair_grams, coef * self.inverse_scale, rough))
         hessian = curvature.assemble_hessian(self._scaled(grams), self.n_scores)
         hessian.reshape(-1)[:: self.size + 1].reshape(coef.shape)[...] += self._stiffness
@@ -117,6 +118,11 @@ class LogLoss:
     def _stiffness(self) -> Floats:
         return self.ridge + (self.inverse_scale == 0)
 
+    @property
+    def _fits_single_precision(self) -> bool:
+        sizes = self.inverse_scale**2 * (self.rows.count / self.rows.weight)
+        return bool(((sizes == 0) | ((sizes > 1e-20) & (sizes < 1e20))).all())
+
     def _scaled(self, grams: Floats) -> Floats:
         grams *= self.inverse_scale / self.rows.weight
         grams *= self.inverse_scale[:, None]
@@ -136,7 +142,7 @@ class LogLoss:
 
     def _kronecker(self, coef: Floats) -> Kronecker:
         classes, gram = self.rows.fold(
-            partial(_kronecker_factors, coef * self.inverse_scale),
+            partial(_kronecker_factors, coef * self.inverse_scale, self._fits_single_precision),
             lambda a, b: (a[0] + b[0], a[1] + b[1]),
         )
         return Kronecker(classes / classes.trace(), self._scaled(gram), self._stiffness)
@@ -154,5 +160,5 @@ def _hessian_times(coef: Floats, direction: Floats, batch: Batch) -> Floats:
     return curvature.hessian_times(batch, linear_logits(batch, coef), direction)
 
 
-def _kronecker_factors(coef: Floats, batch: Batch) -> tuple[Floats, Floats]:
-    return curvature.kronecker_factors(batch, linear_logits(batch, coef))
+def _kronecker_factors(coef: Floats, rough: bool, batch: Batch) -> tuple[Floats, Floats]:
+    return curvature.kronecker_factors(batch, linear_logits(batch, coef), rough=rough)

@@ -21,7 +21,7 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
     cells = design.rows.count * design.n_scores * len(design.inverse_scale)
     if cells <= 2**17:
         return Stop(1e-20, math.inf, options.max_iter)
-    share = 1e-5 if cells <= 2**23 else 3e-3
+    share = 1e-5 if cells <= 2**23 else 1e-2
     return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
 
 
