@@ -71,7 +71,7 @@ def quasi_newton(
         step = -secants(here.gradient)
         decreases.append(-float(np.vdot(here.gradient, step)) / 2)
         gap = max(stop.gap(here.value), stop.negligible)
-        left, rate = _outlook(decreases, secants.inverse.is_whole)
+        left, rate = outlook(decreases, secants.inverse.is_whole)
         if left <= gap:
             values.append(here.value - decreases[-1])
             return Solution(Status.CONVERGED, here.coef + step, values, step)
@@ -102,7 +102,7 @@ def _best_within(ladder: Sequence[Approximation], budget: float) -> int | None:
     return max((rung for rung, way in enumerate(ladder) if way.cost <= budget), default=None)
 
 
-def _outlook(decreases: list[float], is_whole: bool) -> tuple[float, float]:
+def outlook(decreases: list[float], is_whole: bool) -> tuple[float, float]:
     """A cautious guess at the gap after the next step, and the factor by which steps shrink it."""
     if decreases[-1] <= 0:
         return 0.0, 0.5

@@ -10,6 +10,7 @@ from logitry.arrays import Floats
 from logitry.errors import Notice, SeparationError, counted, listing
 from logitry.models.logistic import separation
 from logitry.models.logistic.design import Design
+from logitry.models.logistic.lasso import Lasso
 from logitry.models.logistic.model import History, LogisticModel
 from logitry.models.logistic.objective import LogLoss
 from logitry.models.logistic.options import LogisticOptions
@@ -31,12 +32,16 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     design = Design.of(dataset, class_factors, options.fit_intercept)
     alpha = options.strength(design.rows.weight)
 
-    ridge = np.zeros(len(design.inverse_scale))
-    if alpha:
-        ridge[1:] = alpha * design.penalty_scale(options.standardize) ** 2
-        ridge[1:] *= term_factors(schema, column_factors)
-    objective = LogLoss(design.rows, design.n_scores, design.inverse_scale, ridge)
-    fit = fit_smooth(dataset, design, objective, accuracy(design, options))
+    factors, stop = term_factors(schema, column_factors), accuracy(design, options)
+    if alpha and options.l1_ratio:
+        lasso = Lasso.of(dataset, design, factors, options.standardize, stop)
+        fit = lasso.fit(alpha, options.l1_ratio)
+    else:
+        ridge = np.zeros(len(design.inverse_scale))
+        if alpha:
+            ridge[1:] = alpha * factors * design.penalty_scale(options.standardize) ** 2
+        objective = LogLoss(design.rows, design.n_scores, design.inverse_scale, ridge)
+        fit = fit_smooth(dataset, design, objective, stop)
 
     coef, values = fit.solution.coef, fit.solution.values
     model = LogisticModel(
@@ -53,7 +58,7 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
         fit_intercept=bool(options.fit_intercept),
         class_factors=class_factors,
         separating=tuple(np.flatnonzero(fit.separating).tolist()),
-        loss=values[-1] - float(np.vdot(coef * fit.objective.ridge, coef)) / 2,
+        loss=fit.loss,
         converged=fit.solution.status is Status.CONVERGED,
         n_passes=design.rows.passes,
         history=History(np.array(values)),

@@ -1,0 +1,71 @@
+"""The log loss as the proximal solver sees it: on some terms, and at several points at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, Ints
+from logitry.blocks.batch import Batch
+from logitry.models.logistic.design import Rows
+from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.solvers.objective import Point
+from logitry.solvers.proximal import Rung
+from logitry.solvers.quadratic import LowRank, Whole
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WorkingLoss:
+    """`loss` has no ridge."""
+
+    loss: LogLoss
+
+    @property
+    def lanes(self) -> int:
+        return 1
+
+    def at_each(self, coefs: Sequence[Floats]) -> list[Point]:
+        return [self.loss.at(coef) for coef in coefs]
+
+    def ladder(self) -> list[Rung]:
+        loss = self.loss
+        rungs = [Rung(2.0, lambda coef: LowRank(loss.diagonal(coef)))]
+        if loss.size > MOST_DENSE:
+            return rungs
+        cost = loss.hessian_cost / loss.pass_cost
+        if loss.sample is not None:
+            sampled = loss.on_sample()
+            rungs = [Rung(sampled.hessian_cost / loss.pass_cost, partial(_whole, sampled, True))]
+        return [*rungs, Rung(cost, partial(_whole, loss, False))]
+
+    def select(self, columns: Ints) -> WorkingLoss:
+        return WorkingLoss(select_terms(self.loss, columns))
+
+
+def select_terms(loss: LogLoss, columns: Ints) -> LogLoss:
+    """`columns` are places among the coefficients, so the first is the intercept's 0."""
+    terms = columns[1:] - 1
+    return replace(
+        loss,
+        rows=select_rows(loss.rows, terms),
+        inverse_scale=loss.inverse_scale[columns],
+        ridge=loss.ridge[columns],
+        sample=loss.sample and select_rows(loss.sample, terms),
+    )
+
+
+def select_rows(rows: Rows, terms: Ints) -> Rows:
+    batches = rows.batches.map(partial(_selected, terms)).keep()
+    product_cost, gram_cost = batches.fold(lambda batch: np.array(batch.block.costs))
+    return Rows(batches, rows.count, rows.weight, product_cost, gram_cost)
+
+
+def _selected(terms: Ints, batch: Batch) -> Batch:
+    return batch.with_block(batch.block.select(terms))
+
+
+def _whole(loss: LogLoss, rough: bool, coef: Floats) -> Whole:
+    return Whole(loss.hessian(coef, rough=rough), 1e-7 if rough else 0.0)
