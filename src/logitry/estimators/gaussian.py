@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
+from sklearn.exceptions import NotFittedError
 
 from logitry.arrays import Floats
+from logitry.errors import InputError, listing, warn
 from logitry.estimators.base import BaseClassifier
+from logitry.estimators.logistic import LogisticRegression
 from logitry.models.density import Gaussian, known_classifier
 from logitry.models.gaussian import (
     GaussianModel,
@@ -20,11 +24,23 @@ from logitry.models.gaussian import (
     NaiveBayesModel,
     QdaModel,
 )
-from logitry.models.gaussian.base import ordered_priors
+from logitry.models.gaussian.base import Evidence, ordered_priors
+from logitry.models.gaussian.growth import check_incremental, with_rows
 from logitry.models.transforming import per_row
+from logitry.tables.cells import LevelIndex
 from logitry.tables.columns import Label
 from logitry.tables.records import Roles
-from logitry.tables.schema import Missing, Schema
+from logitry.tables.schema import ColumnOptions, Missing
+from logitry.tables.survey import event_of, reference_levels
+
+
+class _Unsolved(NamedTuple):
+    """What `partial_fit` has gathered, and the options of its last call."""
+
+    evidence: Evidence
+    options: GaussianOptions
+    priors: Any
+    positive: Label | None
 
 
 class _GaussianClassifier(BaseClassifier):
@@ -34,11 +50,71 @@ class _GaussianClassifier(BaseClassifier):
         """Estimate each class's Gaussian. `y` and `sample_weight` may name columns of X."""
         dataset = self._prepare(X, Roles(y, sample_weight))
         dataset.require_classes()
-        return self._keep(self.model_type.fit(dataset, self._options(dataset.schema)))
+        options = replace(self._options(), priors=ordered_priors(self.priors, dataset.schema))
+        self._keep(self.model_type.fit(dataset, options))
+        vars(self).pop("_unsolved", None)
+        return self
 
-    def _options(self, schema: Schema) -> GaussianOptions:
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Add rows, with the result of one `fit` on them all. The algebra waits for first use.
+
+        Classes and levels may first appear in any call. Labels outside `classes` are refused.
+        """
+        roles, options, past = Roles(y, sample_weight), self._options(), self._evidence
+        if past is None or (y is None and self.formula is None):
+            dataset = clone(self).set_params(positive=None)._prepare(X, roles)
+            check_incremental(dataset.schema)
+            evidence = self.model_type.gather(dataset, options)
+        else:
+            references = reference_levels(ColumnOptions(self.categorical)).items()
+            names = past.schema.positions
+            fixed = [k if isinstance(k, str) else names[k] for k, v in references if v is not None]
+            evidence = with_rows(self.model_type, past, X, roles, options, fixed)
+        if classes is not None:
+            allowed = LevelIndex(np.asarray(classes).tolist())
+            if others := [label for label in evidence.schema.classes if allowed.find(label) < 0]:
+                raise InputError(f"`classes` lacks {listing(others)}. Add them, or leave it out.")
+        self._unsolved = _Unsolved(evidence, options, self.priors, self.positive)
+        vars(self).pop("model_", None)
+        return self
+
+    @cached_property
+    def model_(self) -> GaussianModel:  # type: ignore[override]
+        """The frozen model. `fit` sets it; after `partial_fit` it is solved for here."""
+        evidence, options, priors, positive = self._unsolved
+        classes = evidence.schema.classes
+        if len(classes) < 2:
+            raise NotFittedError(
+                f"The rows so far have only one class, {listing(classes)}. Give `partial_fit` "
+                "rows of another."
+            )
+        schema = replace(evidence.schema, positive=event_of(positive, classes))
+        options = replace(options, priors=ordered_priors(priors, schema))
+        self.model_type.check_options(options, schema)
+        model = self.model_type.from_evidence(evidence._replace(schema=schema), options)
+        warn(model.notices, stacklevel=7)
+        return model
+
+    @property
+    def _model(self) -> Any:
+        return self.model_ if self.__sklearn_is_fitted__() else super()._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self) or "_unsolved" in vars(self)
+
+    @property
+    def _evidence(self) -> Evidence | None:
+        if "_unsolved" in vars(self):
+            return self._unsolved.evidence
+        model = vars(self).get("model_")
+        return model and Evidence(model.schema, model.census, model.moments)
+
+    def _options(self) -> GaussianOptions:
+        """Without the priors, whose order depends on the classes."""
         own = {name: getattr(self, name) for name in self.model_type.takes}
-        return GaussianOptions(ordered_priors(self.priors, schema), unbiased=self.unbiased, **own)
+        return GaussianOptions(unbiased=self.unbiased, **own)
 
     @staticmethod
     def _options_of(model: GaussianModel) -> dict[str, Any]:
@@ -122,6 +198,10 @@ class LinearDiscriminantAnalysis(TransformerMixin, _GaussianClassifier):
     def transform(self, X: Any) -> Any:
         """Each row's coordinates on Fisher's discriminants, the most telling first."""
         return per_row(self._model.schema, X, self._model.project)
+
+    def to_logistic(self) -> LogisticRegression:
+        """A fitted logistic regression with these coefficients, and so these probabilities."""
+        return LogisticRegression.from_model(self._model.to_logistic())
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array([f"LD{axis + 1}" for axis in range(len(self._model.axes))], dtype=object)

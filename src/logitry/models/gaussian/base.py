@@ -19,6 +19,7 @@ from logitry.reductions.class_moments import ClassMoments
 from logitry.tables.census import Census
 from logitry.tables.dataset import Dataset
 from logitry.tables.schema import Schema
+from logitry.threads import serial_blas
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,8 @@ class GaussianModel(Classifier):
     def from_evidence(cls, evidence: Evidence, options: GaussianOptions) -> Self:
         schema, census, moments, notices = evidence
         priors = moments.shares if options.priors is None else np.array(options.priors)
-        fields = cls.solve(schema, census, counted_as_rows(moments, census), priors, options)
+        with serial_blas:
+            fields = cls.solve(schema, census, counted_as_rows(moments, census), priors, options)
         fields["notices"] = notices + census.notices() + fields["notices"]
         return cls(
             schema=schema, census=census, options=options, moments=moments, priors=priors, **fields
@@ -159,7 +161,10 @@ class GaussianModel(Classifier):
 def gather_moments(dataset: Dataset, form: Form) -> ClassMoments:
     """One pass over the rows, which refuses values that float64 cannot square."""
     n_classes = max(len(dataset.schema.classes), 1)
-    moments = dataset.batches.fold(partial(ClassMoments.of, n_classes=n_classes, form=form))
+    with serial_blas:
+        moments = dataset.batches.fold(partial(ClassMoments.of, n_classes=n_classes, form=form))
+    if not moments.weights.any() and np.isfinite(moments.means).all():
+        return moments
     with np.errstate(invalid="ignore", over="ignore"):
         squares = moments.within + moments.between
     if not (is_sound := (squares < 1e300) & (squares > 1e-280)).all():

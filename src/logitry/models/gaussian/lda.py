@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from logitry.arrays import Array, Floats, Ints
 from logitry.blocks.block import Block
 from logitry.blocks.by_class import Form
 from logitry.errors import InputError, Notice
-from logitry.models.classifier import check_shape
+from logitry.models.classifier import Classifier, check_shape
 from logitry.models.gaussian.base import (
     Evidence,
     GaussianModel,
@@ -32,9 +32,11 @@ from logitry.models.gaussian.covariance import (
     require_memory,
     shrunk,
 )
+from logitry.models.logistic import LogisticModel
 from logitry.reductions.class_moments import ClassMoments
 from logitry.tables.census import Census
 from logitry.tables.schema import Schema
+from logitry.threads import serial_blas
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,6 +59,13 @@ class LdaModel(GaussianModel):
     def project(self, block: Block) -> Array:
         """Components × rows: coordinates in which the classes' covariance is the identity."""
         return block.times(self.axes) - block.put(self.axes @ (self.priors @ self.means)[:, None])
+
+    def to_logistic(self) -> LogisticModel:
+        """The same logits. They do not minimise the log loss, so the model records none."""
+        shared = {field.name: getattr(self, field.name) for field in fields(Classifier)}
+        return LogisticModel(
+            **shared, coef=self.coef.copy(), means=self.moments.shares @ self.means
+        )
 
     def covariance(self) -> Floats:
         """Terms × terms, after any shrinking."""
@@ -94,6 +103,7 @@ class LdaModel(GaussianModel):
         return "factor" if is_wide else "pooled"
 
     @classmethod
+    @serial_blas
     def from_evidence(cls, evidence: Evidence, options: GaussianOptions) -> Self:
         moments = evidence.moments
         if moments.form == "factor":
@@ -124,14 +134,14 @@ class LdaModel(GaussianModel):
         coef = np.column_stack([intercepts, slopes])
         count = options.n_components or min(len(priors) - 1, gaps.shape[1])
         axes, explained = _discriminants(slopes, products, priors, count)
-        fields = degenerate(schema, inverse.aliased, inverse.floored)
+        found = degenerate(schema, inverse.aliased, inverse.floored)
         if inverse.shrinkage and options.shrinkage is None:
             message = (
                 f"There are few rows for {gaps.shape[1]:,} terms, so the correlations were shrunk "
                 f"by {inverse.shrinkage:.1%}. `shrinkage=0` forbids that."
             )
-            fields["notices"] += (Notice("info", message),)
-        return fields | {
+            found["notices"] += (Notice("info", message),)
+        return found | {
             "coef": as_scores(coef - coef.mean(axis=0)),
             "shrinkage": inverse.shrinkage,
             "axes": axes,

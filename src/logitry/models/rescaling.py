@@ -1,0 +1,155 @@
+"""Applies a scaler's map to any input, and gives back the same kind of thing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
+from numpy.typing import NDArray
+
+from logitry.arrays import Array, Floats, beside, namespace
+from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.errors import InputError, listing, warn
+from logitry.models.scaling import Scaling, numbers_of
+from logitry.tables.cells import as_numbers
+from logitry.tables.memory import from_series, names_by_position
+from logitry.tables.opening import open_source
+from logitry.tables.table import row_ranges
+from logitry.threads import ordered_map
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """x → (x - origin) / unit · width + start, by column. Dividing makes a range end exactly."""
+
+    origin: Floats
+    unit: Floats
+    start: Floats
+    width: Floats
+    bounds: tuple[float, float] | None = None
+
+    @cached_property
+    def parts(self) -> Floats:
+        return np.stack([self.origin, self.unit, self.start, self.width])
+
+    @property
+    def inverse(self) -> Affine:
+        return Affine(self.start, self.width, self.origin, self.unit)
+
+    def __call__(self, x: Array) -> Array:
+        """For any array. The work is in float64, and a float32 result is rounded once."""
+        xp = namespace(x)
+        y = xp.astype(x, xp.float64, copy=False) - beside(self.origin, x)
+        y /= beside(self.unit, x)
+        if self.start.any() or (self.width != 1).any():
+            y *= beside(self.width, x)
+            y += beside(self.start, x)
+        y = xp.clip(y, *self.bounds) if self.bounds else y
+        return xp.astype(y, xp.float32) if x.dtype == xp.float32 else y
+
+    def expression(self, name: str, place: int, dtype: Any) -> nw.Expr:
+        origin, unit, start, width = self.parts[:, place].tolist()
+        y = (nw.col(name).cast(nw.Float64) - origin) / unit
+        y = y * width + start if (start, width) != (0, 1) else y
+        if self.bounds:  # Arrow would clip a gap to a bound
+            y = nw.when(y.is_null() | y.is_nan()).then(y).otherwise(y.clip(*self.bounds))
+        return y.cast(nw.Float32) if dtype == nw.Float32 else y
+
+
+def rescale(scaling: Scaling, affine: Affine, data: Any, *, in_place: bool = False) -> Any:
+    """NaNs stay NaNs. `in_place` holds for writable NumPy arrays of floats."""
+    if type(data) is np.ndarray and data.dtype.kind in "fiub":
+        names_by_position(data.shape, scaling.request)
+        x = data if data.dtype == np.float32 else np.asarray(data, np.float64)
+        is_free = x is not data or (in_place and x.flags.writeable)
+        return _of_matrix(affine, x, x if is_free else np.empty_like(x))
+    if hasattr(type(data), "tocsr"):
+        return _of_sparse(scaling, affine, data)
+    if is_dask_dataframe(data):
+        return data.map_partitions(partial(rescale, scaling, affine))
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        return _of_frame(scaling, affine, frame)
+    source, columns = open_source(data, replace(scaling.request, lazy=True)), scaling.columns
+    warn(source.notices, stacklevel=5)
+
+    def of_chunk(chunk: Any) -> Array:
+        x = numbers_of(chunk, columns).x  # type: ignore[attr-defined]
+        return _of_matrix(affine, x, np.empty_like(x)) if isinstance(x, np.ndarray) else affine(x)
+
+    return source.collect(source.chunks.map(of_chunk))
+
+
+def _of_matrix(affine: Affine, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    if x.size < CELLS_WORTH_COMPILING or not x.flags.forc:
+        out[...] = affine(x)
+        return out
+    from logitry.kernels.affine import map_columns, map_rows
+
+    low, high = affine.bounds or (-np.inf, np.inf)
+
+    def of_part(some: slice) -> None:
+        if x.flags.c_contiguous:
+            map_rows(x[some], affine.parts, low, high, out[some])
+        else:
+            map_columns(x.T[some], affine.parts[:, some].copy(), low, high, out.T[some])
+
+    list(ordered_map(of_part, row_ranges(x.shape[not x.flags.c_contiguous], x.size)))
+    return out
+
+
+def _of_sparse(scaling: Scaling, affine: Affine, x: Any) -> Any:
+    """For a map that only multiplies."""
+    names_by_position(x.shape, scaling.request)
+    x, factors = x if x.format in ("csr", "csc") else x.tocsr(), affine.width / affine.unit
+    values = np.empty(len(x.data), np.float32 if x.dtype == np.float32 else np.float64)
+    if x.format == "csc":
+        np.multiply(x.data, np.repeat(factors, np.diff(x.indptr)), out=values)
+    else:
+        parts = row_ranges(len(values), len(values))
+        list(ordered_map(lambda i: np.multiply(x.data[i], factors[x.indices[i]], values[i]), parts))
+    return type(x)((values, x.indices.copy(), x.indptr.copy()), shape=x.shape)
+
+
+def _of_frame(scaling: Scaling, affine: Affine, frame: Any) -> Any:
+    """Columns come back in the order of the fit, and any new ones after them."""
+    types = frame.collect_schema()
+    header = list(types)
+    if scaling.is_named and any(isinstance(name, str) for name in header):
+        given = {str(name): name for name in header}
+        spelling = scaling.request.resolve([*map(str, header)])[1]
+        names = [given[spelling[name]] for name in scaling.columns]
+    else:
+        names_by_position((0, len(header)), scaling.request)
+        names = header
+    places = {name: place for place, name in enumerate(scaling.header)}
+    ranks = {name: places.get(str(name), len(places)) for name in header}
+    ranks |= {name: places[column] for name, column in zip(names, scaling.columns, strict=True)}
+    order = sorted(header, key=ranks.__getitem__)
+    if is_pandas_dataframe(frame.to_native()):
+        return _of_pandas(affine, frame, names, order)
+    if wrong := [n for n in names if not (types[n].is_numeric() or types[n] == nw.Boolean)]:
+        raise InputError(f"{listing(wrong)} must hold numbers, as in the fit. Convert them.")
+    scaled = (affine.expression(name, place, types[name]) for place, name in enumerate(names))
+    return frame.with_columns(*scaled).select(order).to_native()
+
+
+def _of_pandas(affine: Affine, frame: Any, names: list[Any], order: list[Any]) -> Any:
+    """As one matrix, since pandas spends longer on each column than its values take."""
+    native = frame.to_native()
+    chosen = native if names == list(native.columns) else native[names]
+    types = set(chosen.dtypes)
+    if all(isinstance(each, np.dtype) and each.kind in "fiub" for each in types):
+        x = chosen.to_numpy(np.float32 if types == {np.dtype(np.float32)} else np.float64)
+    else:
+        x = np.array([as_numbers(from_series(frame.get_column(n), n), n) for n in names], float).T
+    values = _of_matrix(affine, x, np.empty_like(x))
+    result = type(native)(values, index=native.index, columns=chosen.columns, copy=False)
+    if len(names) == len(order):
+        return result
+    pandas = nw.get_native_namespace(frame)
+    return pandas.concat([result, native.drop(columns=names)], axis=1)[order]
