@@ -3,6 +3,7 @@
 import os
 from contextlib import contextmanager
 from importlib import import_module
+from unittest.mock import patch
 
 import numpy as np
 
@@ -18,18 +19,24 @@ def local_client(n_workers):
     from distributed import Client, LocalCluster
 
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=n_workers, **local) as cluster, Client(cluster) as client:
+    # Starting workers sets OMP_NUM_THREADS here too, which would slow the races that follow.
+    with (
+        patch.dict(os.environ),
+        LocalCluster(n_workers=n_workers, **local) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
 def persisted(values, n_partitions):
+    """Copied on the workers, so that each chunk is as if made there, and not a network buffer."""
     import dask.array as da
     from distributed import default_client, wait
 
     pieces = np.array_split(values, n_partitions)
     stored = default_client().scatter(pieces, hash=False)
     chunks = map(da.from_delayed, stored, map(np.shape, pieces), [values.dtype] * n_partitions)
-    array = da.concatenate(list(chunks)).persist()
+    array = da.concatenate(list(chunks)).map_blocks(np.copy).persist()
     wait(array)
     return array
 
@@ -55,7 +62,7 @@ def dask_fit(scale):
 
         # Its L-BFGS compares the tolerance with a gradient that is summed, not averaged.
         factor = len(plain.y) if solver == "lbfgs" else 1
-        tolerances = [tol * factor for tol in TOLERANCES]
+        tolerances = [tol * factor for tol in (1.0, *TOLERANCES)]
         return Peer(f"dask-ml {solver}", fit, tolerances, needs="dask_ml", objective=objective)
 
     with local_client(n_workers):

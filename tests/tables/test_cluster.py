@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import warnings
+from unittest.mock import patch
 
 import dask.array as da
 import dask.dataframe as dd
@@ -32,6 +33,7 @@ def client():
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     # Left on, Dask's own balancing may move a partition whenever the machine is busy.
     with (
+        patch.dict(os.environ),  # starting workers sets OMP_NUM_THREADS here too
         config.set({"distributed.scheduler.work-stealing": False}),
         LocalCluster(n_workers=2, **local) as cluster,
         Client(cluster) as client,
@@ -148,16 +150,16 @@ def test_labels_travel_to_their_rows_and_not_the_reverse(client):
 
 def test_a_worker_lost_in_mid_fit_changes_no_bit(client, tall, monkeypatch):
     X, y = tall
-    rounds, compute = [], table.compute
+    rounds, start = [], table.start
 
-    def compute_and_count(graph, keys):
+    def start_and_count(graph, keys):
         rounds.append(keys)
         if len(rounds) == fatal_round:
             [holder, *_] = client.who_has(X)[X.name, 0, 0]
             os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
-        return compute(graph, keys)
+        return start(graph, keys)
 
-    monkeypatch.setattr(table, "compute", compute_and_count)
+    monkeypatch.setattr(table, "start", start_and_count)
     fatal_round, before = None, set(client.run(os.getpid).values())
     expected = lg.LogisticRegression().fit(X, y)
     fatal_round = 2 * len(rounds) - 1

@@ -138,6 +138,10 @@ class _Opener:
             role: piece if isinstance(piece, Column) else as_column(piece, role)
             for role, piece in zip(self.roles, values, strict=True)
         }
+        for role, column in given.items():
+            check_length(role, len(column), rows.shape[0])  # a Dask array's chunks may be wrong
+        if isinstance(rows, np.ndarray) and not rows.flags.aligned:
+            rows = rows.copy("K")  # as it came off the network, it would be copied in every pass
         for chunk in open_source(rows, self.request).chunks:
             cut = slice(chunk.start, chunk.start + chunk.n_rows)
             yield Chunk(

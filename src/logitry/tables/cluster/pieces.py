@@ -11,9 +11,10 @@ from typing import Any
 import dask
 import numpy as np
 from dask.core import flatten
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Alias, Task, TaskRef
+from distributed import Future
 
-from logitry.tables.cluster.table import Graph, compute, unique_name
+from logitry.tables.cluster.table import Graph, gather, start, unique_name
 
 
 def in_whole_rows(collection: Any) -> Any:
@@ -34,10 +35,21 @@ class Pieces:
         if hasattr(collection, "optimize"):
             # Optimising a frame may change its partitions, so it comes before they are listed.
             collection = collection.optimize()
-        keys = list(flatten(collection.__dask_keys__()))
+        graph = dict(collection.__dask_graph__())
+        # A stored frame only refers to its partitions, and workers know them by their own keys.
+        keys = [
+            graph[key].target if isinstance(graph[key], Alias) else key
+            for key in flatten(collection.__dask_keys__())
+        ]
         lengths = getattr(collection, "chunks", [[math.nan]])[0]
         known = not any(map(math.isnan, lengths))
-        return cls(dict(collection.__dask_graph__()), keys, lengths if known else None)
+        return cls(graph, keys, lengths if known else None)
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the pieces are counted, and on their workers already."""
+        nodes = (self.graph[key] for key in self.keys)
+        return self.lengths is not None and all(isinstance(n, Future) and n.done() for n in nodes)
 
     @property
     def bounds(self) -> list[int]:
@@ -51,10 +63,10 @@ class Pieces:
         if own == bounds:
             return self
         graph, slicing, joining = dict(self.graph), unique_name("slice"), unique_name("join")
-        for place, (start, stop) in enumerate(pairwise(bounds)):
+        for place, (first, stop) in enumerate(pairwise(bounds)):
             slices = []
-            for at in range(np.searchsorted(own, start, "right") - 1, np.searchsorted(own, stop)):
-                key, rows = (slicing, place, at), slice(max(start - own[at], 0), stop - own[at])
+            for at in range(np.searchsorted(own, first, "right") - 1, np.searchsorted(own, stop)):
+                key, rows = (slicing, place, at), slice(max(first - own[at], 0), stop - own[at])
                 graph[key] = Task(key, rows_of, TaskRef(self.keys[at]), rows)
                 slices.append(TaskRef(key))
             graph[joining, place] = Task((joining, place), _joined, *slices)
@@ -81,12 +93,14 @@ def stored(collections: Sequence[Any]) -> list[Pieces]:
     pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
     kept = [Pieces.of(frame if array is None else array) for array, frame in pairs]
 
+    if all(pieces.is_ready for pieces in kept):
+        return kept
     name, graph = unique_name("count"), {}
     counts = {key: (name, at) for at, key in enumerate(k for each in kept for k in each.keys)}
     for pieces in kept:
         graph |= pieces.graph
     graph |= {count: Task(count, _length, TaskRef(key)) for key, count in counts.items()}
-    lengths = dict(zip(counts, compute(graph, counts.values()), strict=True))
+    lengths = dict(zip(counts, gather(start(graph, counts.values())), strict=True))
     return [replace(pieces, lengths=[lengths[key] for key in pieces.keys]) for pieces in kept]
 
 

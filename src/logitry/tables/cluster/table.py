@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import pickle
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import reduce
 from typing import Any, Generic, TypeAlias, TypeVar
 from uuid import uuid4
@@ -78,9 +78,12 @@ class DaskTable(Table[T]):
     # The same work on no rows. It gives the types of lazy results, and stands in if all is empty.
     blank: Table[T]
     pending: tuple[Callable[[Any], Any], ...] = ()
+    # Dask spaces its messages apart, so letting go of one pass's sums would delay the next pass.
+    last_sums: list[Any] = field(default_factory=list)
 
     def map(self, work: Callable[[T], U]) -> DaskTable[U]:
-        return DaskTable(self.partitions, self.graph, self.blank.map(work), (*self.pending, work))
+        blank, pending = self.blank.map(work), (*self.pending, work)
+        return DaskTable(self.partitions, self.graph, blank, pending, self.last_sums)
 
     def fold(self, work: Callable[[T], U], merge: Callable[[U, U], U] = merged) -> U:
         level = self.map(work).tasks("fold", merge)
@@ -90,7 +93,8 @@ class DaskTable(Table[T]):
             branches = [refs[at : at + FAN_IN] for at in range(0, len(refs), FAN_IN)]
             level = _tasks("merge", (), merge, branches)
             graph |= level
-        sums = [part for partition in compute(graph, level) for part in partition]
+        self.last_sums[:] = started = start(graph, level)
+        sums = [part for partition in gather(started) for part in partition]
         return reduce(merge, sums) if sums else self.blank.fold(work, merge)
 
     def keep(self) -> DaskTable[T]:
@@ -113,13 +117,9 @@ class DaskTable(Table[T]):
             return self._kept(tasks)
 
     def _kept(self, tasks: Graph) -> DaskTable[T]:
-        graph, keys = {**self.graph, **tasks}, list(tasks)
-        if client := _client():
-            # The scheduler remembers how each was made, and makes it again if a worker is lost.
-            kept = client.get(graph, keys, sync=False)
-        else:
-            kept = map(DataNode, keys, compute(graph, keys))
-        return DaskTable([*map(TaskRef, keys)], dict(zip(keys, kept, strict=True)), self.blank)
+        # The scheduler remembers how each was made, and makes it again if a worker is lost.
+        kept = dict(zip(tasks, start({**self.graph, **tasks}, tasks), strict=True))
+        return DaskTable([*map(TaskRef, kept)], kept, self.blank)
 
     def __iter__(self) -> Iterator[T]:
         is_empty = True
@@ -130,11 +130,9 @@ class DaskTable(Table[T]):
             yield from self.blank
 
     def _gathered(self) -> Iterator[T]:
-        kept, client = self.keep(), _client()
-        stored = [kept.graph[ref.key] for ref in kept.partitions]
+        stored = list(self.keep().graph.values())
         for at in range(0, len(stored), _GATHERED_AT_ONCE):
-            some = stored[at : at + _GATHERED_AT_ONCE]
-            for partition in client.gather(some) if client else [node() for node in some]:
+            for partition in gather(stored[at : at + _GATHERED_AT_ONCE]):
                 yield from partition
 
     def tasks(self, verb: str, merge: Callable[[Any, Any], Any] | None = None) -> Graph:
@@ -166,9 +164,16 @@ def unique_name(verb: str) -> str:
     return f"logitry-{verb}-{uuid4().hex}"
 
 
-def compute(graph: Graph, keys: Iterable[Hashable]) -> Sequence[Any]:
-    results: Sequence[Any] = (get_scheduler() or dask.threaded.get)(graph, list(keys))
-    return results
+def start(graph: Graph, keys: Collection[Hashable]) -> list[Any]:
+    """A future for each key or, with no client, a node that holds its value."""
+    if client := _client():
+        return list(client.get(graph, list(keys), sync=False))
+    return list(map(DataNode, keys, (get_scheduler() or dask.threaded.get)(graph, list(keys))))
+
+
+def gather(started: list[Any]) -> list[Any]:
+    client = _client()
+    return list(client.gather(started)) if client else [node() for node in started]
 
 
 def _client() -> Any:
