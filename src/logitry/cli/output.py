@@ -8,7 +8,6 @@ from __future__ import annotations
 import io
 import json
 import math
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,25 +15,17 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
-from rich.cells import cell_len
 from rich.console import Console
 
 from logitry import progress
 from logitry.cli.bars import Bars
 from logitry.cli.flags import respelt
 from logitry.errors import Notice
+from logitry.text import Grid as Grid
+from logitry.text import number as number
+from logitry.text import printable
 
-# Control characters, and those that change the direction of the text after them.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _bars = Bars()
-
-
-class Grid(NamedTuple):
-    """The arguments of `table`."""
-
-    header: Sequence[str]
-    rows: Iterable[Sequence[object]]
-    left: int = 1
 
 
 class Section(NamedTuple):
@@ -53,41 +44,14 @@ def present(sections: Sequence[Section], as_json: bool) -> None:
             line(part) if isinstance(part, str) else table(*part)
 
 
-def printable(text: object) -> str:
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
-
-
-def number(value: float, digits: int = 4) -> str:
-    """So many significant digits; a dash for NaN."""
-    if math.isnan(value):
-        return "-"
-    if 10**digits - 0.5 <= abs(value) < 1e9:
-        return f"{value:,.0f}"
-    return f"{value:#.{digits}g}".rstrip(".") if value else "0"
-
-
 def line(text: str = "", style: str | None = None) -> None:
     _write(printable(text), style)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns are aligned left. No cell is ever cut short or wrapped."""
-    lines = [[printable(_cell(value)) for value in row] for row in [header, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def aligned(cells: Sequence[str]) -> str:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
-        pairs = enumerate(zip(cells, gaps, strict=True))
-        return "  ".join(cell + gap if at < left else gap + cell for at, (cell, gap) in pairs)
-
-    _write(aligned(lines[0]).rstrip(), "bold")
-    _write("\n".join(aligned(cells).rstrip() for cells in lines[1:]))
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return number(value)
-    return f"{value:,}" if type(value) is int else "" if value is None else value
+    first, *others = Grid(header, rows, left).lines()
+    _write(first, "bold")
+    _write("\n".join(others))
 
 
 def print_json(value: Any) -> None:
