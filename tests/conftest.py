@@ -1,3 +1,6 @@
+import json
+from typing import NamedTuple
+
 import pytest
 from hypothesis import settings
 
@@ -14,3 +17,27 @@ def penguins():
     import pandas as pd
 
     return pd.read_csv(PENGUINS)
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs `logitry ARGUMENTS` in this process, in a temporary folder."""
+    from logitry.cli.app import run
+
+    def call(*arguments):
+        capsys.readouterr()
+        return Ran(run([*map(str, arguments)]), *capsys.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    return call
