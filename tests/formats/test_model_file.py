@@ -113,6 +113,7 @@ def edited(path, value, name="logistic"):
         ("model.coef.$array", "object", "'object'"),
         ("model.coef.values", [None] * 7, "holds something else"),
         ("model.coef.values", ["nan"] * 7, "not finite"),
+        ("model.census", to_plain(np.zeros(1)), "Expected an object"),
         ("model.aliased", [99], "aliased"),
         ("model.schema.classes", ["a", "a"], "distinct classes"),
         ("model.schema.positive", 5, "event"),

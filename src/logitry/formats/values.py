@@ -50,8 +50,11 @@ def _plain_array(array: NDArray[Any]) -> dict[str, Any]:
 def from_plain(plain: Any, wanted: type[T]) -> T:
     """Raises a ValueError that says what does not fit the type, and where."""
     revived = _revived(plain, "$")
-    # Not strict, because an option given as 1 for True is stored as it was given.
-    value = msgspec.convert(revived, wanted, strict=False, dec_hook=_as_declared_array)
+    try:
+        # Not strict, because an option given as 1 for True is stored as it was given.
+        value = msgspec.convert(revived, wanted, strict=False, dec_hook=_as_declared_array)
+    except IndexError:  # msgspec looked up a field in an array
+        raise ValueError("Expected an object, got a numeric array") from None
     _refuse_unknown_fields(revived, value, "$")
     return value
 

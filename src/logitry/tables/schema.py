@@ -155,8 +155,10 @@ class Schema:
                 for each in self.categories.values()
             ),
         }
-        for fault in (fault for fault, holds in rules.items() if not holds):
-            raise ValueError(f"in the schema, {fault}")
+        if faults := [fault for fault, holds in rules.items() if not holds]:
+            raise ValueError(f"in the schema, {faults[0]}")
+        if len(self.spans) < len(self.whole_terms):
+            raise ValueError("in the schema, the formula has a term twice")
         if self.formula:
             self.formula.check(columns, self.categories.keys())
 
