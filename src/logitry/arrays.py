@@ -1,8 +1,10 @@
 """Array types, and the few moves between the host and the device that an array lives on."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -40,3 +42,19 @@ def beside(values: NDArray[Any], rows: Array) -> Array:
     if isinstance(rows, np.ndarray):
         return values
     return namespace(rows).asarray(np.asarray(values, order="C"), device=rows.device, copy=True)
+
+
+def matrix_view(columns: Sequence[NDArray[Any]]) -> NDArray[Any] | None:
+    """Rows × columns without a copy, if the floats already lie so, as a pandas frame's often do."""
+    if len(columns) < 2 or columns[0].base is None or columns[0].dtype not in ("f4", "f8"):
+        return None
+    first = columns[0]
+    layout = first.dtype, first.strides
+    if not all(c.base is first.base and (c.dtype, c.strides) == layout for c in columns):
+        return None
+    starts = [column.ctypes.data for column in columns]
+    down, across = first.strides[0], starts[1] - starts[0]
+    is_even = all(start == starts[0] + place * across for place, start in enumerate(starts))
+    if not is_even or min(down, across) != first.itemsize or max(down, across) % first.itemsize:
+        return None
+    return as_strided(first, (len(first), len(columns)), (down, across), writeable=False)

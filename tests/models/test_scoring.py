@@ -12,6 +12,7 @@ from scipy.special import expit
 
 import logitry as lg
 import samples
+from logitry.arrays import matrix_view
 from logitry.models import shortcuts
 from logitry.models.decision import Decision
 
@@ -25,6 +26,9 @@ INPUTS = {
     "with text": lambda frame: frame.astype(np.float32).assign(extra="text"),
     "nullable": lambda frame: frame.astype("Float64"),
     "polars": lambda frame: pl.from_pandas(frame[NAMES[::-1]]),
+    "many rows, row-major": lambda frame: pd.DataFrame(
+        np.tile(frame.to_numpy(), (300, 1)).copy("C"), columns=NAMES, copy=False
+    ),
     "arrow": pa.table,
     "many rows": lambda frame: pd.concat([frame] * 300),
 }
@@ -45,7 +49,7 @@ def test_shortcuts_change_nothing(make, n_classes, convert, monkeypatch):
     model.model_ = replace(model.model_, decision=Decision(shift=shift))
     data = convert(frame)
     probabilities, labels = model.predict_proba(data), model.predict(data)
-    for name in ("few_rows", "column_by_column"):
+    for name in ("few_rows", "numeric_columns"):
         monkeypatch.setattr(shortcuts, name, lambda *_: None)
     assert_allclose(probabilities, model.predict_proba(data), rtol=1e-11)
     assert_array_equal(labels, model.predict(data))
@@ -80,3 +84,16 @@ def test_a_date_is_not_taken_for_a_number(convert):
 def test_an_offset_is_added_to_a_frame_of_numbers():
     model, frame = fitted()
     assert_allclose(model.decision_function(frame, offset=2), model.decision_function(frame) + 2)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("places", "is_view"), [([1, 2, 3], True), ([0, 1, 3], False), ([2, 1], False), ([1, 1], False)]
+)
+def test_columns_are_viewed_as_a_matrix_only_where_they_are_one(order, places, is_view):
+    whole = np.array(np.arange(40.0).reshape(8, 5), order=order)
+    view = matrix_view([whole[2:, place] for place in places])
+    assert (view is not None) == is_view
+    if is_view:
+        assert_array_equal(view, whole[2:, places])
+        assert np.shares_memory(view, whole)

@@ -44,7 +44,7 @@ def score(
 def _score_part(
     model: Classifier, encoder: Encoder, output: Output, records: Records
 ) -> tuple[Array, Census]:
-    logits = shortcuts.column_by_column(model, records.chunk) if records.offset is None else None
+    logits = shortcuts.numeric_columns(model, records.chunk) if records.offset is None else None
     if logits is not None:
         return output(model, logits), Census(records.chunk.n_rows, records.chunk.n_rows)
     batch = encoder(records)

@@ -13,7 +13,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
-from logitry.arrays import Floats
+from logitry.arrays import Floats, matrix_view
 from logitry.blocks.dense import DenseBlock
 from logitry.models.classifier import Classifier
 from logitry.tables.columns import Chunk, Numbers
@@ -66,18 +66,23 @@ def _as_matrix(schema: Schema, data: Any) -> NDArray[Any] | None:
     return data.to_numpy()[:, [places[name] for name in schema.columns]]
 
 
-def column_by_column(model: Classifier, chunk: Chunk) -> Floats | None:
-    """For a linear model of two classes, which need not gather a frame's columns into a matrix."""
+def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
+    """For a linear model, which need not copy a frame's columns into a matrix, or scan them."""
     schema, coef = model.schema, model.linear_form()
-    if chunk.matrix or coef is None or len(coef) > 1 or not _terms_are_columns(schema):
+    if chunk.matrix or coef is None or not _terms_are_columns(schema):
         return None
-    logits, product = np.full(chunk.n_rows, coef[0, 0]), np.empty(chunk.n_rows)
+    given = (chunk.columns[name] for name in schema.columns)
+    columns = [each.values for each in given if isinstance(each, Numbers) and not each.is_time]
+    if len(columns) < len(schema.columns):
+        return None
     with np.errstate(invalid="ignore", over="ignore"):
-        for name, slope in zip(schema.columns, coef[0, 1:], strict=True):
-            column = chunk.columns[name]
-            if not isinstance(column, Numbers) or column.is_time:
-                return None
-            logits += np.multiply(column.values, slope, out=product)
+        if (matrix := matrix_view(columns)) is not None:
+            return _finished(model, model.block_logits(DenseBlock(matrix)))
+        if len(coef) > 1:
+            return None
+        logits, product = np.full(chunk.n_rows, coef[0, 0]), np.empty(chunk.n_rows)
+        for column, slope in zip(columns, coef[0, 1:], strict=True):
+            logits += np.multiply(column, slope, out=product)
         return _finished(model, logits[None, :])
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logitry.arrays import Floats, Ints, Mask, to_host
+from logitry.arrays import Floats, Ints, Mask, matrix_view, to_host
 from logitry.blocks.batch import Batch, Remark
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
@@ -107,9 +107,11 @@ class Encoder:
             if name not in schema.categories:
                 values, gaps = self._numbers(name, records, remarks)
                 columns += [values, gaps] if name in schema.flagged else [values]
-        single = bool(columns) and all(column.dtype == np.float32 for column in columns)
-        stacked = np.array(columns, np.float32 if single else np.float64)
-        numbers = numpy_block(stacked.reshape(len(columns), n_rows).T, compiled=self.compiled)
+        if not self.compiled or (matrix := matrix_view(columns)) is None:
+            single = bool(columns) and all(column.dtype == np.float32 for column in columns)
+            stacked = np.array(columns, np.float32 if single else np.float64)
+            matrix = stacked.reshape(len(columns), n_rows).T
+        numbers = numpy_block(matrix, compiled=self.compiled)
         if not schema.categories:
             return numbers
         slots = np.empty((len(schema.categories), n_rows), np.uint32)

@@ -157,10 +157,10 @@ class Schema:
         }
         if faults := [fault for fault, holds in rules.items() if not holds]:
             raise ValueError(f"in the schema, {faults[0]}")
-        if len(self.spans) < len(self.whole_terms):
-            raise ValueError("in the schema, the formula has a term twice")
         if self.formula:
             self.formula.check(columns, self.categories.keys())
+        if len(self.spans) < len(self.whole_terms):
+            raise ValueError("in the schema, the formula has a term twice")
 
     @cached_property
     def coding(self) -> Coding:
