@@ -74,6 +74,18 @@ def hessian_times(batch: Batch, logits: Array, direction: Floats) -> Floats:
     )
 
 
+def class_grams(batch: Batch, logits: Array, *, rough: bool) -> Floats:
+    """Near each class's own block of the Hessian, from the rows that matter most to it."""
+    xp, weights = namespace(logits), variances(logits) * batch.weights
+    # A row under half the mean weight is kept now and then, and counts for those left out.
+    least = xp.sum(weights, axis=1, keepdims=True) / (2 * max(len(batch), 1)) + 1e-300
+    tickets = xp.floor(
+        xp.cumulative_sum(xp.minimum(weights, least) / least, axis=1, include_initial=True)
+    )
+    thinned = xp.where(tickets[:, 1:] > tickets[:, :-1], xp.maximum(weights, least), 0.0)
+    return batch.block.bordered_grams(thinned, rough=rough)
+
+
 def kronecker_factors(batch: Batch, logits: Array, *, rough: bool) -> tuple[Floats, Floats]:
     """The Hessian by the intercepts alone, and a Gram matrix weighted by each row's part in it."""
     xp, chances = namespace(logits), probabilities(logits)

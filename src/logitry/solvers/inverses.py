@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from logitry.arrays import Floats
 from logitry.solvers.objective import Inverse
-from logitry.threads import serial_blas
+from logitry.threads import ordered_map, serial_blas
 
 # Up to here, inverting the factor is quicker than importing SciPy for a triangular solve.
 _MOST_INVERTED = 200
@@ -62,6 +63,22 @@ class Diagonal(Inverse):
     def __call__(self, gradient: Floats) -> Floats:
         solved = gradient * self._inverse
         return solved if len(solved) == 1 else solved - self._shares * solved.sum(axis=0)
+
+
+class ByClass(Inverse):
+    """Knows each class's block of a softmax Hessian, but not how the classes interact."""
+
+    is_whole = False
+
+    def __init__(self, blocks: Floats, ridge: Floats) -> None:
+        each = np.arange(len(ridge))
+        blocks[:, each, each] += np.maximum(ridge, 1e-6 * blocks[:, :1, 0])
+        self._blocks = list(ordered_map(partial(Cholesky, rounding=1e-9), blocks))
+
+    def __call__(self, gradient: Floats) -> Floats:
+        solved = np.array([block(row) for block, row in zip(self._blocks, gradient, strict=True)])
+        centred: Floats = solved - solved.mean(axis=0)
+        return centred
 
 
 class Kronecker(Inverse):

@@ -13,7 +13,7 @@ from logitry.models.logistic.design import Rows
 from logitry.reductions import curvature
 from logitry.reductions.likelihood import Slope, linear_logits
 from logitry.reductions.movement import Movement
-from logitry.solvers.inverses import Cholesky, ConjugateGradient, Diagonal, Kronecker
+from logitry.solvers.inverses import ByClass, Cholesky, ConjugateGradient, Diagonal, Kronecker
 from logitry.solvers.objective import Approximation, Inverse, Point
 
 # The side of the largest matrix that is ever formed and factored.
@@ -89,24 +89,29 @@ class LogLoss:
         return ConjugateGradient(partial(self.hessian_times, coef), guide, 1e-3)
 
     def approximations(self) -> list[Approximation]:
-        if self.sample is not None:
-            sampled = self.on_sample()
-            return [
-                Approximation(way.hessian_cost / self.pass_cost, partial(way._whole, rough=True))
-                for way in (sampled, self)
-            ]
-        ways = [Approximation(2.0, lambda coef: Diagonal(self.diagonal(coef)))]
-        if self.n_scores > 1 and len(self.ridge) <= MOST_DENSE:
-            cost = self.rows.gram_cost + len(self.ridge) ** 3 / 4
-            ways.append(Approximation(2.0 + cost / self.pass_cost, self._kronecker))
+        if self.sample is None:
+            ways = self._ways()
+        else:
+            # A sample is drawn only where the columns' correlations are worth knowing.
+            ways = [*self.on_sample()._ways()[-2 if self.n_scores > 1 else -1 :], self._ways()[-1]]
+        return [Approximation(cost / self.pass_cost, build) for cost, build in ways]
+
+    def _ways(self) -> list[Approximation]:
+        """With their costs in nanoseconds."""
+        width, least = len(self.ridge), 2 * self.pass_cost
+        ways = [Approximation(least, lambda coef: Diagonal(self.diagonal(coef)))]
+        if self.n_scores > 1 and width <= MOST_DENSE:
+            ways.append(Approximation(least + self.rows.gram_cost + width**3 / 4, self._kronecker))
+        if self.n_scores > 1 and self.n_scores * width**2 <= MOST_DENSE**2:
+            cost = least + (self.rows.gram_cost / 4 + width**3 / 50) * self.n_scores
+            ways.append(Approximation(cost, self._by_class))
         if self.size <= MOST_DENSE:
-            cost = self.hessian_cost / self.pass_cost
-            ways.append(Approximation(cost, partial(self._whole, rough=True)))
+            ways.append(Approximation(self.hessian_cost, partial(self._whole, rough=True)))
         return ways
 
     @property
     def pass_cost(self) -> float:
-        products = self.rows.product_cost * max(self.n_scores / 4, 1)
+        products = self.rows.product_cost * max(self.n_scores / 2.5, 1)
         return _CALL_COST + products + 5 * self.rows.count * self.n_scores + 20 * self.size
 
     @property
@@ -140,6 +145,10 @@ class LogLoss:
             ]
         return Cholesky(hessian, 1e-9 if rough else 1e-16)
 
+    def _by_class(self, coef: Floats) -> ByClass:
+        work = partial(_class_grams, coef * self.inverse_scale, self._fits_single_precision)
+        return ByClass(self._scaled(self.rows.fold(work)), self._stiffness)
+
     def _kronecker(self, coef: Floats) -> Kronecker:
         classes, gram = self.rows.fold(
             partial(_kronecker_factors, coef * self.inverse_scale, self._fits_single_precision),
@@ -158,6 +167,10 @@ def _diagonal(coef: Floats, batch: Batch) -> Floats:
 
 def _hessian_times(coef: Floats, direction: Floats, batch: Batch) -> Floats:
     return curvature.hessian_times(batch, linear_logits(batch, coef), direction)
+
+
+def _class_grams(coef: Floats, rough: bool, batch: Batch) -> Floats:
+    return curvature.class_grams(batch, linear_logits(batch, coef), rough=rough)
 
 
 def _kronecker_factors(coef: Floats, rough: bool, batch: Batch) -> tuple[Floats, Floats]:
