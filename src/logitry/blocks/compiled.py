@@ -94,19 +94,23 @@ class CompiledBlock(DenseBlock):
         flat, stride, by_rows = self.flattened()
         n_scores, n_terms = coef.shape
         centre = np.zeros(n_terms) if self.centre is None else np.array(self.centre)
-        gradient = np.zeros(coef.shape)
-        shared = flat, stride, centre, np.array(coef, order="C"), gradient
         layout: tuple[Any, ...]
-        if n_scores > 1 and n_terms > 1:
-            tile_rows = _fitting(2**15, n_terms, 64, 256)
-            buffer = np.zeros((tile_rows, n_terms), order="C" if by_rows else "F")
-            logits = np.empty((n_scores, tile_rows))
-            layout = Buffered(*shared, buffer, logits, np.empty(coef.shape))
-        elif by_rows:
-            layout, tile_rows = RowMajor(*shared), _fitting(2**11, n_terms, 8, 128)
-        else:
-            layout, tile_rows = ColumnMajor(*shared), _fitting(2**16, n_terms, 128, 2048)
-        return Fused(layout, tile_rows, lambda: gradient)
+        if n_scores == 1:
+            gradient = np.zeros(coef.shape)
+            shared = flat, stride, centre, np.array(coef, order="C"), gradient
+            if by_rows:
+                layout, tile_rows = RowMajor(*shared), _fitting(2**11, n_terms, 8, 128)
+            else:
+                layout, tile_rows = ColumnMajor(*shared), _fitting(2**16, n_terms, 128, 2048)
+            return Fused(layout, tile_rows, lambda: gradient)
+        height, width = n_scores + -n_scores % 3, n_terms + -n_terms % 8
+        padded, gradient = np.zeros((2, height, width))
+        padded[:n_scores, :n_terms] = coef
+        tile_rows = _fitting(2**12, width, 32, 256) if by_rows else 256
+        buffer = np.zeros((tile_rows, width) if by_rows else (width, tile_rows))
+        scratch = np.zeros((height, tile_rows))
+        layout = Buffered(flat, stride, by_rows, centre, padded, gradient, buffer, scratch)
+        return Fused(layout, tile_rows, lambda: gradient[:n_scores, :n_terms])
 
     def flattened(self) -> tuple[NDArray[Any], int, bool]:
         """The memory under `x`, the step between its lines, and whether those lines are rows."""

@@ -8,13 +8,13 @@ that Numba leaves out the checks for negative ones, which would stop the loops f
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba.extending import overload
 from numpy import uint64
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints
 from logitry.kernels.compiler import REORDERED, centred, prefetch
+from logitry.kernels.panels import add_combinations, add_dots
 
 
 def multiply(rows: Any, start: int, count: int, tile: Floats) -> None:
@@ -130,42 +130,52 @@ class ColumnMajor(NamedTuple):
 
 
 class Buffered(NamedTuple):
-    """For several scores: a tile is centred into `buffer` (rows × terms), and BLAS multiplies."""
+    """For several scores: a tile is centred once, into `buffer`, which lies as the rows do.
+
+    Its arrays are padded with zeros, to a multiple of three scores and of four terms.
+    """
 
     flat: NDArray[Any]
     stride: int
+    by_rows: bool
     centre: Floats
     coef: Floats
     gradient: Floats
-    buffer: Floats  # in the same order as the rows
-    logits: Floats
-    product: Floats
+    buffer: Floats
+    padded_tile: Floats
 
     @staticmethod
     def multiply(rows: Any, start: int, count: int, tile: Floats) -> None:
-        x, stride, centre, coef, _, buffer, logits, _ = rows
-        if buffer.flags.c_contiguous:
+        x, stride, by_rows, centre, coef, _, buffer, padded = rows
+        for k in range(len(padded)):
+            for i in range(padded.shape[1]):
+                padded[k, i] = 0.0
+        if by_rows:
             for i in range(count):
                 a = uint64((start + i) * stride)
                 for j in range(uint64(len(centre))):
                     buffer[i, j] = x[a + j] - centre[j]
+            add_dots(coef, buffer, padded)
         else:
             for column in range(len(centre)):
                 a, mean = uint64(column * stride + start), centre[column]
                 for row in range(uint64(count)):
-                    buffer[row, column] = x[a + row] - mean
-        np.dot(coef, buffer.T, logits)
-        for k in range(len(coef)):
+                    buffer[column, row] = x[a + row] - mean
+            add_combinations(coef, buffer, padded)
+        for k in range(len(tile)):
             for i in range(count):
-                tile[k, i] += logits[k, i]
+                tile[k, i] += padded[k, i]
 
     @staticmethod
     def accumulate(rows: Any, start: int, count: int, tile: Floats) -> None:
-        _, _, centre, _, gradient, buffer, _, product = rows
-        np.dot(tile, buffer, product)
-        for k in range(len(gradient)):
-            for j in range(len(centre)):
-                gradient[k, j] += product[k, j]
+        _, _, by_rows, _, _, gradient, buffer, padded = rows
+        for k in range(len(tile)):
+            for i in range(tile.shape[1]):
+                padded[k, i] = tile[k, i]
+        if by_rows:
+            add_combinations(padded, buffer, gradient)
+        else:
+            add_dots(padded, buffer, gradient)
 
 
 class CompressedRows(NamedTuple):

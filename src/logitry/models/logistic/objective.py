@@ -111,7 +111,7 @@ class LogLoss:
 
     @property
     def pass_cost(self) -> float:
-        products = self.rows.product_cost * max(self.n_scores / 2.5, 1)
+        products = self.rows.product_cost * max(self.n_scores / 3.5, 1)
         return _CALL_COST + products + 5 * self.rows.count * self.n_scores + 20 * self.size
 
     @property
