@@ -16,6 +16,9 @@ from distributed import Future
 
 from logitry.tables.cluster.table import Graph, gather, start, unique_name
 
+# Reading few columns, Dask would join partitions, and results would no longer match the frame's.
+_SAME_PARTITIONS = {"optimization.tune.active": False}
+
 
 def in_whole_rows(collection: Any) -> Any:
     """Join the chunks of an array that is also cut between its columns."""
@@ -33,8 +36,8 @@ class Pieces:
     @classmethod
     def of(cls, collection: Any) -> Pieces:
         if hasattr(collection, "optimize"):
-            # Optimising a frame may change its partitions, so it comes before they are listed.
-            collection = collection.optimize()
+            with dask.config.set(_SAME_PARTITIONS):
+                collection = collection.optimize()
         graph = dict(collection.__dask_graph__())
         # A stored frame only refers to its partitions, and workers know them by their own keys.
         keys = [
@@ -90,7 +93,8 @@ def stored(collections: Sequence[Any]) -> list[Pieces]:
     # Dask optimises arrays and frames apart, and warns if it is given both.
     arrays = [in_whole_rows(each) if hasattr(each, "numblocks") else None for each in collections]
     frames = [None if hasattr(each, "numblocks") else each for each in collections]
-    pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
+    with dask.config.set(_SAME_PARTITIONS):
+        pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
     kept = [Pieces.of(frame if array is None else array) for array, frame in pairs]
 
     if all(pieces.is_ready for pieces in kept):
