@@ -16,6 +16,7 @@ _HOMES = {
     "UndefinedMetricWarning": "errors",
     "LogisticRegression": "estimators.logistic",
     "load": "estimators.loading",
+    "Files": "tables.files",
     "GradientDescent": "solvers.descent",
     "Gaussian": "models.density",
     "GaussianNB": "estimators.gaussian",

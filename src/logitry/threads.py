@@ -25,7 +25,9 @@ def thread_count() -> int:
     return min(allowed, int(wanted) or allowed) if wanted.isdecimal() else allowed
 
 
-def ordered_map(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+def ordered_map(
+    work: Callable[[T], U], items: Iterable[T], most_ahead: int | None = None
+) -> Iterator[U]:
     """Like `map`, in threads. Only a few results are ahead of the reader at any time."""
     threads = thread_count()
     if threads == 1 or getattr(_worker, "inside", False):
@@ -36,7 +38,7 @@ def ordered_map(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > min(2 * threads, most_ahead or 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

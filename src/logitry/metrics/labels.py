@@ -11,7 +11,7 @@ from logitry.arrays import Ints, Mask
 from logitry.errors import InputError, listing, suggestion
 from logitry.tables.cells import LevelIndex, used_codes
 from logitry.tables.columns import Label, Levels
-from logitry.tables.survey import MOST_CLASSES
+from logitry.tables.limits import MOST_CLASSES
 
 
 def present(labels: Levels) -> set[Label]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -42,22 +43,31 @@ def from_arrow(array: Any, name: str) -> Column:
     """Takes an array or a chunked one."""
     import pyarrow as pa
 
+    from logitry.tables.arrow import is_text, to_numpy, whole
+
     kind = pa.types
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    if kind.is_string_view(array.type):
-        array = array.cast(pa.large_string())
-    if kind.is_string(array.type) or kind.is_large_string(array.type):
+    if is_text(array.type):
         array = array.dictionary_encode()
+    array = whole(array)
     if kind.is_dictionary(array.type):
-        indices = array.indices.cast(pa.int32())
-        codes = (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
-        levels = [_label(value, name) for value in array.dictionary.to_pylist()]
+        indices = array.indices
+        codes = to_numpy(
+            indices if kind.is_signed_integer(indices.type) else indices.cast("i4"), -1
+        )
+        levels = array.dictionary.to_pylist()
+        if not is_text(array.dictionary.type):
+            levels = [_label(value, name) for value in levels]
         return _without_gap_levels(codes, levels, array.type.ordered)
     if kind.is_boolean(array.type):
-        return Levels(array.cast(pa.int8()).fill_null(-1).to_numpy(), (False, True))
+        return Levels(to_numpy(array.cast(pa.int8()), -1), (False, True))
     if kind.is_decimal(array.type) or kind.is_null(array.type):
         array = array.cast(pa.float64())
+    if kind.is_integer(array.type) or kind.is_floating(array.type):
+        return Numbers(to_numpy(array))
+    if kind.is_date(array.type) or kind.is_timestamp(array.type):
+        array = array.cast(pa.timestamp("s")) if kind.is_date(array.type) else array
+        ticks_a_day = _DAY / np.timedelta64(1, array.type.unit)
+        return Numbers(to_numpy(array.cast(pa.int64())) / ticks_a_day, is_time=True)
     return from_numpy(array.to_numpy(zero_copy_only=False), name)
 
 
@@ -134,9 +144,9 @@ def as_levels(column: Column) -> Levels:
             codes = values.astype(np.int32, copy=False)
             if values.dtype.kind != "f" or np.array_equal(codes, values):
                 return Levels(codes - int(low) if low else codes, levels)
-    distinct, codes = np.unique(values, return_inverse=True)
+    distinct, places = np.unique(values, return_inverse=True)
     labels = [None if value != value else value for value in distinct.tolist()]
-    return _without_gap_levels(codes, labels, False)
+    return _without_gap_levels(places, labels, False)
 
 
 def as_numbers(column: Column, name: str) -> NDArray[Any]:
@@ -191,7 +201,7 @@ class LevelIndex:
 
     @staticmethod
     def _spellings(value: Label) -> list[Label]:
-        text = str(value).strip().casefold()
+        text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
         try:
             return [text, float(value)]
         except ValueError:

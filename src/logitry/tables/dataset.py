@@ -20,9 +20,11 @@ from logitry.tables.formula.learning import (
     learn_formula,
     used_features,
 )
+from logitry.tables.formula.parsing import parse
 from logitry.tables.opening import open_source
 from logitry.tables.records import Records, Roles, read_records
 from logitry.tables.schema import ColumnOptions, Schema
+from logitry.tables.screening import screened
 from logitry.tables.source import Request, Source
 from logitry.tables.survey import learn_schema, reference_levels
 from logitry.tables.table import Table
@@ -92,9 +94,8 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     if options.formula is not None:
         roles = formula_roles(options.formula, roles)
         request_options = formula_options(options, roles)
-    source = open_source(data, _request(roles, request_options))
-    if not source.features:
-        raise InputError("There are no feature columns. Give at least one beside the target.")
+    request = _request(roles, request_options)
+    source = screened(open_source(data, request), request)
     used = source if options.formula is None else used_features(options.formula, source)
     return learn(read_records(used, roles, options.missing), source, roles, options)
 
@@ -111,6 +112,7 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
         )
     categorical = reference_levels(options)
     kinds: dict[str, Kind] = {name: "category" for name in categorical if isinstance(name, str)}
+    in_formula = () if options.formula is None else parse(options.formula).needed
     return Request(
         features=options.features,
         roles=roles.columns,
@@ -118,6 +120,8 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
         kinds=kinds | _role_kinds(roles),
         by_column=bool(categorical) or options.missing != "error" or options.formula is not None,
         given=roles.given,
+        # Leaving a column out would move those that `categorical` gives by position.
+        insisted=None if len(kinds) < len(categorical) else in_formula,
     )
 
 

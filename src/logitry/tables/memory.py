@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -12,12 +13,15 @@ from numpy.typing import NDArray
 
 from logitry.blocks.block import CELLS_WORTH_COMPILING, Block
 from logitry.blocks.compiled import numpy_block
-from logitry.errors import InputError, listing
+from logitry.errors import InputError, Notice, listing
 from logitry.tables.cells import from_arrow, from_numpy
-from logitry.tables.columns import Chunk, Column, Levels, Numbers
-from logitry.tables.source import Request, Source
+from logitry.tables.columns import Chunk, Column, Kind, Levels, Numbers
+from logitry.tables.limits import check_columns
+from logitry.tables.source import Request, Source, position
 from logitry.tables.table import MemoryTable, row_ranges
 from logitry.threads import ordered_map
+
+_NUMBER_OR_DATE = re.compile(r"\W*\d|[A-Za-z]{3,9}\W+(?:[A-Za-z]{3,9}\W+)?\d+\D+\d\d")
 
 
 @lru_cache(maxsize=8)
@@ -29,7 +33,7 @@ def open_array(x: NDArray[Any], request: Request) -> Source:
     if x.dtype.names:
         features, spelling = request.resolve(x.dtype.names)
         fields = {name: from_numpy(x[field], field) for name, field in spelling.items()}
-        return Source(_cut(len(x), fields), len(x), features, is_named=True)
+        return _open_columns(len(x), fields, features, request, is_named=True)
     names = names_by_position(x.shape, request)
     if x.dtype.kind in "fiub" and not request.by_column and not np.ma.is_masked(x):
         x = as_floats(np.asarray(x))
@@ -40,7 +44,7 @@ def open_array(x: NDArray[Any], request: Request) -> Source:
     # Flags in a numeric array are numbers, whichever way the array is read.
     x = np.asarray(x).view(np.uint8) if x.dtype.kind == "b" else np.asarray(x)
     columns = {name: from_numpy(x[:, index], name) for index, name in enumerate(names)}
-    return Source(_cut(len(x), columns), len(x), names, is_named=False)
+    return _open_columns(len(x), columns, names, request, is_named=False)
 
 
 def open_sparse(x: Any, request: Request) -> Source:
@@ -116,11 +120,11 @@ def open_frame(native: Any, request: Request) -> Source:
     if request.by_position or not any(isinstance(name, str) for name in header):
         names = names_by_position(frame.shape, request)
         columns = _frame_columns(frame, dict(zip(names, header, strict=True)))
-        return Source(_cut(len(frame), columns), len(frame), names, is_named=False)
+        return _open_columns(len(frame), columns, names, request, is_named=False)
     given = {str(name): name for name in header}
     features, spelling = request.resolve([str(name) for name in header])
     columns = _frame_columns(frame, {name: given[text] for name, text in spelling.items()})
-    return Source(_cut(len(frame), columns), len(frame), features, is_named=True)
+    return _open_columns(len(frame), columns, features, request, is_named=True)
 
 
 def _frame_columns(frame: nw.DataFrame[Any], keys: dict[str, Any]) -> dict[str, Column]:
@@ -155,6 +159,39 @@ def from_series(series: nw.Series[Any], name: str) -> Column:
     if isinstance(column, Levels) and (series.dtype == nw.Enum or hasattr(stored, "ordered")):
         return Levels(column.codes, column.values, order_is_declared=True)
     return column
+
+
+def _open_columns(
+    n_rows: int,
+    columns: dict[str, Column],
+    features: tuple[str, ...],
+    request: Request,
+    *,
+    is_named: bool,
+) -> Source:
+    check_columns(len(columns) if is_named else 0, "the frame")
+    texts = {
+        name: column
+        for name, column in columns.items()
+        if isinstance(column, Levels) and _may_spell_values(column, request.kinds.get(name))
+    }
+    notices: tuple[Notice, ...] = ()
+    if texts:
+        from logitry.tables.text.conversion import reread_text
+
+        numbers, notices = reread_text(texts, request.kinds, position)
+        columns = columns | numbers
+    return Source(_cut(n_rows, columns), n_rows, features, is_named, notices)
+
+
+def _may_spell_values(column: Levels, kind: Kind | None) -> bool:
+    """A glance, which spares ordinary categories the look at every level."""
+    if kind == "category" or (column.order_is_declared and kind is None):
+        return False
+    if kind is not None:
+        return any(isinstance(level, str) for level in column.values)
+    some = column.values[:8]
+    return 2 * sum(bool(_NUMBER_OR_DATE.match(str(level))) for level in some) > len(some)
 
 
 def _cut(n_rows: int, columns: dict[str, Column]) -> MemoryTable[Chunk]:

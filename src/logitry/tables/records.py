@@ -131,7 +131,7 @@ class _Reader:
         y, weights, offset, groups = map(_share, repeat(chunk), Roles._fields, self.roles)
         labels = None if y is None else as_levels(y)
         remarks = [] if labels is None else self._unlabelled(labels, chunk)
-        if self.missing == "drop":
+        if self.missing == "drop" and chunk.matrix is None:
             gaps = ((name, chunk.columns[name].gaps()) for name in self.features)
             remarks += [
                 Remark("dropped", name, np.flatnonzero(at)) for name, at in gaps if at.any()

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from logitry.arrays import Array, namespace
-from logitry.errors import InputError, Notice, listing, suggestion
+from logitry.errors import InputError, Notice, suggestion
 from logitry.tables.columns import Chunk, Kind
 from logitry.tables.table import Table
+
+# Those between digits count: x1_1 is not x11, nor pm2.5 pm25.
+_WORD_BREAKS = re.compile(r"(?<!\d)[\s_.()\[\]\ufeff]+|[\s_.()\[\]]+(?!\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +41,14 @@ class Request:
     given: Mapping[str, Any] = field(default_factory=dict)
     # and whether nothing may be computed yet. If so, `n_rows` may be unknown, and is then 0.
     lazy: bool = False
+    # In a fit: features that stay even if they look useless, beside those in `kinds`. None is all.
+    insisted: Collection[str] | None = None
+
+    def optional(self, features: Sequence[str]) -> tuple[str, ...]:
+        """Those that may be left out, because the user did not name them."""
+        if self.insisted is None or self.features is not None:
+            return ()
+        return tuple(n for n in features if n not in self.insisted and n not in self.kinds)
 
     def resolve(self, header: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
         """The features' names, and each wanted column's name in the header."""
@@ -46,31 +60,40 @@ class Request:
         else:
             taken = {find(name) for name in (*self.roles, *self.ignore)}
             asked_as = {found: name for name, found in spelling.items()}
-            free = {asked_as.get(name, name): name for name in header if name not in taken}
+            free = {asked_as.get(name, name): find(name) for name in header if name not in taken}
             features = tuple(free)
             spelling |= free
         return features, {name: spelling[name] for name in (*features, *self.roles)}
 
 
+def name_key(name: str) -> str:
+    """The same for "Body Mass (g)" and "body_mass_g"."""
+    return _WORD_BREAKS.sub("", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
 def _finder(header: Sequence[str]) -> Callable[[str], str]:
-    """Finds a name as it is, or else by the one header that differs only in case or padding."""
-    exact = set(header)
-    if len(exact) < len(header):
-        repeated = sorted({name for name in header if header.count(name) > 1})
-        raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
+    """Finds a name as it is, or else by the one header that differs only in case or spacing."""
+    counts = Counter(header)
+    loose: dict[str, list[str]] = {}
 
     def find(name: str) -> str:
-        if name in exact:
-            return name
-        alike = [other for other in header if other.strip().casefold() == name.strip().casefold()]
-        if len(alike) != 1:
-            raise InputError(f"There is no column {name!r}. {suggestion(name, header)}")
-        return alike[0]
+        if name not in counts:
+            for other in () if loose else counts:
+                loose.setdefault(name_key(other), []).append(other)
+            alike = loose.get(name_key(name), [])
+            if len(alike) > 1:
+                alike = [each for each in alike if each.strip().lower() == name.strip().lower()]
+            if len(alike) != 1:
+                raise InputError(f"There is no column {name!r}. {suggestion(name, header)}")
+            [name] = alike
+        if counts[name] > 1:
+            raise InputError(f"More than one column is named {name!r}. Rename them.")
+        return name
 
     return find
 
 
-def _position(row: int) -> str:
+def position(row: int) -> str:
     return f"row {row} (counting from 0)"
 
 
@@ -95,10 +118,12 @@ class Source:
     is_named: bool
     notices: tuple[Notice, ...] = ()
     # Says where a row is, for a message: "row 7 (counting from 0)" or "line 9 of a.csv".
-    locate: Callable[[int], str] = _position
+    locate: Callable[[int], str] = position
     # Turns per-row results into what the user gets back.
     collect: Callable[[Table[Array]], Any] = stack_rows
     # Where results are lazy: `collect` for pairs of results and their census, which warns later.
     defer: Callable[[Table[Any]], Any] | None = None
     # The roles of `Request.given` whose values are in the chunks, so that none need be sent there.
     carried: tuple[str, ...] = ()
+    # For files: the same rows as Arrow tables, with every column and each cell as it was written.
+    verbatim: Iterable[Any] | None = None

@@ -11,13 +11,11 @@ from logitry.arrays import Floats
 from logitry.errors import InputError, Notice, counted, listing, suggestion
 from logitry.tables.cells import LevelIndex, as_levels
 from logitry.tables.columns import Column, Label, Levels
+from logitry.tables.limits import MOST_CLASSES, MOST_LEVELS
 from logitry.tables.records import Records, Roles
 from logitry.tables.schema import Category, ColumnOptions, Schema
 from logitry.tables.source import Source
 from logitry.tables.table import Table
-
-MOST_CLASSES = 2_000
-MOST_LEVELS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +94,8 @@ class Survey:
             for name in (features if chunk.matrix is None else ())
         }
         labels = None if records.labels is None else LevelTally.of("y", records.labels, weights)
-        return cls(chunk.n_rows if weights is None else np.count_nonzero(weights), labels, columns)
+        n_used = chunk.n_rows if weights is None else int(np.count_nonzero(weights))
+        return cls(n_used, labels, columns)
 
     def merge(self, other: Survey) -> Survey:
         labels = self.labels and other.labels and self.labels.merge(other.labels)

@@ -1,0 +1,71 @@
+"""The pieces of all the files in order, and where in the files a row of the whole is."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from logitry import progress
+from logitry.errors import Notice
+from logitry.tables.files.sheet import Piece, Sheet
+from logitry.tables.table import Table
+
+
+class Job(NamedTuple):
+    """Some columns of one piece. It is picklable, so another machine can read it."""
+
+    number: int
+    piece: Piece
+    columns: Sequence[int]
+
+    def load(self) -> Any:
+        return self.piece.load(self.columns)
+
+
+# Makes a lazy table of the jobs, on the machines that are to read them.
+Placing: TypeAlias = Callable[[Iterable[Job]], Table[Job]]
+
+
+class Jobs:
+    """Cuts the files afresh for each reader, and remembers the cuts."""
+
+    def __init__(
+        self, sheets: Sequence[Sheet], columns: Sequence[Sequence[int]], task: str, *, loaded: bool
+    ) -> None:
+        self._sheets, self._columns, self._task, self._loaded = sheets, columns, task, loaded
+        self.pieces: list[Piece] = []
+
+    def __iter__(self) -> Iterator[Job]:
+        self.pieces, done = [], 0
+        total = sum(sheet.file.size for sheet in self._sheets)
+        for sheet, columns in zip(self._sheets, self._columns, strict=True):
+            for piece in sheet.pieces(columns, loaded=self._loaded):
+                self.pieces.append(piece.unloaded())
+                yield Job(len(self.pieces) - 1, piece, columns)
+                progress.report(self._task, done + piece.share * sheet.file.size, total)
+            done += sheet.file.size
+
+    def notices(self) -> tuple[Notice, ...]:
+        """Where many files would each say the same, the first speaks for them."""
+        found: dict[str, Notice] = {}
+        for piece in self.pieces:
+            for notice in piece.sheet.notices:
+                found.setdefault(notice.message.replace(piece.sheet.file.name, ""), notice)
+        return tuple(found.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Locator:
+    pieces: Sequence[Piece]
+    starts: Sequence[int]
+
+    def __call__(self, row: int) -> str:
+        number = bisect_right(self.starts, row, hi=len(self.pieces)) - 1
+        return self.within(number, int(row) - self.starts[number])
+
+    def within(self, number: int, row: int) -> str:
+        piece = self.pieces[number]
+        piece.sheet.file.check_unchanged()
+        return piece.sheet.place(piece, row)
