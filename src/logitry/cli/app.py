@@ -12,10 +12,12 @@ from logitry.cli import output
 from logitry.cli.evaluate import evaluate
 from logitry.cli.fit import fit
 from logitry.cli.groups import flattened
+from logitry.cli.predict import predict
 from logitry.errors import InputError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(flattened(fit))
+app.command()(flattened(predict))
 app.command()(flattened(evaluate))
 
 
