@@ -51,7 +51,7 @@ def evaluate(
     model: ModelPath, reading: Reading, columns: Labelled, as_json: AsJson = False
 ) -> None:
     """Score labelled rows with a saved model, and print how well it does."""
-    from logitry.cli.judging import metrics, rows_scored
+    from logitry.cli.judging import decision, metrics, rows_scored
     from logitry.formats.model_file import load
     from logitry.selection import evaluation
 
@@ -60,4 +60,6 @@ def evaluate(
         fitted, columns.conform(fitted, reading), weights=columns.weights_are
     )
     output.notices(found.notices)
-    output.present([rows_scored(found), *metrics(found, "on these rows")], as_json)
+    output.present(
+        [rows_scored(found), decision(fitted), *metrics(found, "on these rows")], as_json
+    )

@@ -6,6 +6,7 @@ from typing import Annotated
 from logitry.cli import output
 from logitry.cli.choice import ModelChoice
 from logitry.cli.columns import Columns
+from logitry.cli.deciding import Deciding, Folding, decided
 from logitry.cli.options import AsJson, Reading, check_output, option
 
 Destination = Annotated[Path | None, option(None, "FILE", "Save the model.", "--output", "-o")]
@@ -14,24 +15,26 @@ Destination = Annotated[Path | None, option(None, "FILE", "Save the model.", "--
 def fit(
     choice: ModelChoice,
     columns: Columns,
+    folding: Folding,
+    deciding: Deciding,
     reading: Reading,
     destination: Destination = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and print its coefficients and how well it does."""
-    from logitry.cli.sections import coefficients, rows_read, training_metrics
+    from logitry.cli.sections import coefficients, rows_read
     from logitry.formats.model_file import save
 
     check_output(destination, *reading.data)
-    fitter = choice.fitter()
-    dataset = columns.prepare(reading)
+    fitter, wanted = choice.fitter(), deciding.wanted()
+    has_folds = folding.check(needed=wanted.uses_scores)
+    dataset = columns.prepare(reading, folding.groups)
+    wanted.check(dataset.schema)
+    folds = folding.folds(dataset) if has_folds else None
     model = fitter(dataset)
     output.notices(model.notices)
-    sections = [
-        rows_read(model),
-        coefficients(model),
-        *training_metrics(model, dataset, columns.weights_are),
-    ]
+    model, judged = decided(model, fitter, dataset, folds, wanted, columns.weights_are)
+    sections = [rows_read(model), coefficients(model), *judged]
     # Before anything is printed, so that a closed pipe cannot lose the model.
     if destination:
         save(model, destination)

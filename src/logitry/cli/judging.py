@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from logitry.cli.flags import respelt
-from logitry.cli.output import Grid, Section, number
+from logitry.cli.output import Section
 from logitry.errors import counted
 from logitry.metrics.uncertainty import Estimate
+from logitry.models.classifier import Classifier
 from logitry.selection.evaluation import TITLES, Evaluation
+from logitry.text import Grid, number
 
 _BY_CLASS = ("auc", "precision", "recall", "f1")
 _CLASSES_IN_A_MATRIX = 30
@@ -32,6 +34,8 @@ def _overall(evaluation: Evaluation, where: str) -> Section:
 
 
 def _remarks(evaluation: Evaluation) -> Iterator[str]:
+    if evaluation.shares is not None:
+        yield "The classes are weighted to their true shares, here and in the confusion matrix."
     if len(evaluation.classes) > 2:
         event = evaluation.event
         yield "All but log loss, Brier score and accuracy are " + (
@@ -75,6 +79,22 @@ def _confusion(evaluation: Evaluation) -> Section:
     cells = table.astype(int) if (table % 1 == 0).all() else table
     rows = [[label, *row] for label, row in zip(labels, cells.tolist(), strict=True)]
     return Section(facts, [f"{title}:", Grid(["true \\ predicted", *labels], rows)])
+
+
+def decision(model: Classifier) -> Section:
+    classes, event, chosen = model.schema.classes, model.schema.positive, model.decision
+    rates = dict(zip(classes, chosen.base_rates, strict=False))
+    facts = {"threshold": chosen.threshold, "reason": chosen.reason, "base_rates": rates}
+    lines = []
+    if rates:
+        shares = ", ".join(f"{label} {rate:.4g}" for label, rate in rates.items())
+        lines.append(f"Probabilities are corrected to the base rates {shares}.")
+    if chosen.threshold is not None and event is not None:
+        lines.append(
+            f"{classes[event]!r} is predicted from a probability of {chosen.threshold:.4g} up: "
+            f"{chosen.reason}."
+        )
+    return Section({"decision": facts} if lines else {}, lines)
 
 
 def rows_scored(evaluation: Evaluation) -> Section:

@@ -2,19 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from logitry.arrays import Floats
-from logitry.cli.judging import metrics
 from logitry.cli.output import Grid, Section
 from logitry.errors import counted
-from logitry.metrics.uncertainty import WeightKind
 from logitry.models.classifier import Classifier
 from logitry.models.gaussian import GaussianModel
-from logitry.selection.evaluation import evaluate
-from logitry.tables.dataset import Dataset
 
 _TERMS_ON_A_TERMINAL = 100
 
@@ -85,14 +80,6 @@ def class_means(model: GaussianModel) -> Section:
     facts = {"priors": _by_term(classes, model.priors), "means": means}
     header = ["term", *(f"mean in {label}" for label in classes)]
     return Section(facts, _term_table(header, terms, model.means))
-
-
-def training_metrics(
-    model: Classifier, dataset: Dataset, weights: WeightKind | None
-) -> list[Section]:
-    found = evaluate(model, dataset, weights=weights)
-    found = replace(found, rows="training", why_no_intervals="the model has seen these rows")
-    return metrics(found, "on the training rows")
 
 
 def _contrasts(model: Classifier, coef: Floats) -> dict[str, Floats]:

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from logitry.errors import InputError, warn
+from logitry.estimators.deciding import DecidingMixin
 from logitry.models import scoring
 from logitry.models.classifier import Classifier
 from logitry.tables.dataset import Dataset, prepare
@@ -19,7 +20,7 @@ from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 
 
-class BaseClassifier(ClassifierMixin, BaseEstimator):
+class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
     """Subclasses take `categorical`, `missing`, `formula` and `positive`."""
 
     model_type: ClassVar[type[Classifier]]
@@ -50,6 +51,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return {}
 
     def _prepare(self, X: Any, roles: Roles) -> Dataset:
+        if isinstance(X, Dataset):  # as when `decide` refits in each fold
+            return X
         if roles.y is None and self.formula is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. Give "

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+
 from logitry.arrays import Array, Floats
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
@@ -38,6 +40,16 @@ class Classifier(ABC):
     def linear_form(self) -> Floats | None:
         """Scores × (1 + terms), intercept first, if the logits are linear in the terms."""
         return None
+
+    @property
+    def assumed_shares(self) -> Floats:
+        """The classes' shares that the fit's probabilities take for granted."""
+        return np.array(self.census.class_weights) / self.census.weight
+
+    @property
+    def has_own_priors(self) -> bool:
+        """Whether those shares were stated to be the truth, whatever the rows say."""
+        return False
 
     def logits(self, batch: Batch) -> Array:
         """What predictions come from: the fit's logits, the decision's shift and the offset."""

@@ -62,6 +62,10 @@ class Scored:
             weights = None if (weights == 1).all() else weights
         return cls(labels, logits if len(logits) == 1 else log_probabilities(logits), weights)
 
+    def reweighted(self, factors: Floats) -> Scored:
+        weights = factors[self.labels]
+        return replace(self, weights=weights if self.weights is None else weights * self.weights)
+
     def against_rest(self, place: int) -> Scores:
         """One class's log-odds."""
         if len(self.logits) == 1:
@@ -124,9 +128,21 @@ class Evaluation:
     weights: WeightKind | None = None
     level: float = 0.95
     why_no_intervals: str | None = None
+    shares: Floats | None = None  # those that the classes were weighted to, if any
 
     def __post_init__(self) -> None:
         check_choice("weights", self.weights, (None, "counts", "sampling"))
+
+    def reweighted(self, shares: Floats) -> Evaluation:
+        """As if the rows had come from a population in which the classes have these shares."""
+        totals, reason = np.array(self.census.class_weights), self.why_no_intervals
+        factors = shares * totals.sum() / np.where(totals > 0, totals, 1)
+        if self.census.is_weighted and self.weights != "sampling":
+            reason = reason or "the rows are weighted twice"
+        scored = self.scored.map(partial(Scored.reweighted, factors=factors))
+        return replace(
+            self, scored=scored, weights="sampling", why_no_intervals=reason, shares=shares
+        )
 
     @property
     def threshold(self) -> float | None:
@@ -295,7 +311,12 @@ def _share(noise: Noise, hits: Any, misses: Any, undefined: str = "") -> Estimat
 
 
 def evaluate(
-    model: Classifier, dataset: Dataset, *, weights: WeightKind | None = None, level: float = 0.95
+    model: Classifier,
+    dataset: Dataset,
+    *,
+    weights: WeightKind | None = None,
+    level: float = 0.95,
+    rows: Literal["given", "training"] = "given",
 ) -> Evaluation:
     """Score labelled rows once. Weighted rows get intervals only if `weights` says their kind."""
     score, n_classes = partial(Scored.of, model, dataset.source.locate), len(model.schema.classes)
@@ -310,4 +331,6 @@ def evaluate(
         notices=dataset.source.notices + census.notices(),
         weights=weights,
         level=level,
+        rows=rows,
+        why_no_intervals="the model has seen these rows" if rows == "training" else None,
     )

@@ -93,6 +93,14 @@ class GaussianModel(Classifier):
         """Classes × terms."""
         return self.moments.means
 
+    @property
+    def assumed_shares(self) -> Floats:
+        return self.priors
+
+    @property
+    def has_own_priors(self) -> bool:
+        return self.options.priors is not None or not self.census.weight
+
     @classmethod
     def fit(cls, dataset: Dataset, options: GaussianOptions | None = None) -> Self:
         options = options or GaussianOptions()

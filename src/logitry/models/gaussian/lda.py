@@ -63,8 +63,11 @@ class LdaModel(GaussianModel):
     def to_logistic(self) -> LogisticModel:
         """The same logits. They do not minimise the log loss, so the model records none."""
         shared = {field.name: getattr(self, field.name) for field in fields(Classifier)}
+        shares = self.moments.shares
+        # Priors of its own weight the classes, as `class_weight` would.
+        factors = None if self.options.priors is None else self.priors / shares
         return LogisticModel(
-            **shared, coef=self.coef.copy(), means=self.moments.shares @ self.means
+            **shared, coef=self.coef.copy(), means=shares @ self.means, class_factors=factors
         )
 
     def covariance(self) -> Floats:

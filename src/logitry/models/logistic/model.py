@@ -53,6 +53,11 @@ class LogisticModel(Classifier):
     def linear_form(self) -> Floats:
         return self.coef
 
+    @property
+    def assumed_shares(self) -> Floats:
+        shares = super().assumed_shares * (1 if self.class_factors is None else self.class_factors)
+        return shares / float(shares.sum())
+
     def options(self) -> LogisticOptions:
         """The options that would fit the same objective again."""
         by_class = None
