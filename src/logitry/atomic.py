@@ -32,7 +32,8 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/null, is written to and must never be replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    may_be_redirected = path == Path("/dev/stdout") or path.parent == Path("/dev/fd")
+    return may_be_redirected or (path.exists() and not path.is_file() and not path.is_dir())
 
 
 def _draft_for(path: Path) -> Path:

@@ -31,7 +31,7 @@ def test_help_loads_no_numerical_library():
 
 
 def test_a_small_fit_loads_no_slow_library():
-    assert not modules_loaded_by(*FIT) & {"sklearn", "numba", "scipy", "matplotlib"}
+    assert not modules_loaded_by(*FIT) & {"sklearn", "numba", "scipy", "matplotlib", "pandas"}
 
 
 def test_a_closed_pipe_is_quiet_and_the_model_is_saved(tmp_path):

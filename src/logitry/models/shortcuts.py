@@ -59,11 +59,11 @@ def _as_matrix(schema: Schema, data: Any) -> NDArray[Any] | None:
         return None
     names = data.columns if isinstance(data.columns, list) else data.columns.tolist()
     if not schema.is_named or tuple(names) == schema.columns:
-        return data.to_numpy()
+        return np.asarray(data.to_numpy())
     places = {name: place for place, name in enumerate(names)}
     if len(places) < len(names) or not places.keys() >= set(schema.columns):
         return None
-    return data.to_numpy()[:, [places[name] for name in schema.columns]]
+    return np.asarray(data.to_numpy())[:, [places[name] for name in schema.columns]]
 
 
 def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
