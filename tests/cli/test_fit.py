@@ -111,6 +111,7 @@ def test_weights_offsets_and_formulas(cli, labelled, flag):
         ("--target sex --reference island=Dreem", "Did you mean 'Dream'?"),
         ("--target sex --positive mail", "Did you mean 'male'?"),
         ("--target sex --modle lda", "--model"),
+        ("--target sex -o -", "--output cannot be '-'"),
         ("--target sex -o absent/model.json", "cannot be written"),
     ],
 )

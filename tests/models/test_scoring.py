@@ -22,6 +22,7 @@ INPUTS = {
     "float32": lambda frame: frame.to_numpy(np.float32),
     "integers": lambda frame: frame.astype(int),
     "one row": lambda frame: frame[:1],
+    "one row as a list": lambda frame: frame[:1].to_numpy().tolist(),
     "reordered": lambda frame: frame[NAMES[::-1]].assign(extra=1.0),
     "with text": lambda frame: frame.astype(np.float32).assign(extra="text"),
     "nullable": lambda frame: frame.astype("Float64"),

@@ -101,6 +101,8 @@ def check_output(path: Path | None, *inputs: str | Path) -> None:
     """Before the work starts, refuse an output that cannot be written or is one of the inputs."""
     if path is None:
         return
+    if str(path) == "-":
+        raise InputError("`output` cannot be '-'. Give a file's name, or leave the option out.")
     if path.is_file() and any(_reads(str(given), path) for given in inputs):
         raise InputError(f"{str(path)!r} is also an input. Give `output` another name.")
     try:

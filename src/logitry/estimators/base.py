@@ -32,10 +32,7 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
         """A fitted estimator, with the options that would fit the same model again."""
         schema = model.schema
         references = {name: category.levels[0] for name, category in schema.categories.items()}
-        is_default_event = schema.positive is None or (len(schema.classes), schema.positive) == (
-            2,
-            1,
-        )
+        is_default_event = schema.positive == (1 if len(schema.classes) == 2 else None)
         estimator = cls(
             categorical=references or None,
             missing=schema.missing,

@@ -48,7 +48,9 @@ def _of_matrix(model: Classifier, x: NDArray[Any]) -> Floats | None:
 
 
 def _as_matrix(schema: Schema, data: Any) -> NDArray[Any] | None:
-    """A small frame's values, in the order of the model's columns."""
+    """A one-row list's or a small frame's values, in the order of the model's columns."""
+    if type(data) is list and len(data) == 1 and type(data[0]) is list:
+        return np.array(data) if {*map(type, data[0])} <= {float, int} else None
     if is_polars_dataframe(data):
         # Polars would turn dates and durations into numbers, in units of its own.
         if not all(dtype.is_float() or dtype.is_integer() for dtype in data.dtypes):
