@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 _DTYPES = tuple(np.dtype(code).name for code in "?bhiqBHIQefd")
+_CELL_TYPES: dict[str, tuple[type, ...]] = {"b": (bool,), "f": (int, float)}
 _NOT_FINITE = ("inf", "-inf", "nan")
 
 
@@ -84,7 +85,7 @@ def _untagged(plain: dict[str, Any], place: str) -> Any:
         case {"$array": dtype, "shape": list(shape), "order": order, "values": list(values)}:
             if dtype not in _DTYPES or order not in ("C", "F"):
                 raise ValueError(f"An array cannot be of type {dtype!r} and order {order!r}")
-            allowed = {"b": {bool}, "f": {int, float}}.get(np.dtype(dtype).kind, {int})
+            allowed = _CELL_TYPES.get(np.dtype(dtype).kind, (int,))
             if not all(type(item) in allowed or item in _NOT_FINITE for item in values):
                 raise ValueError(f"An array of {dtype} holds something else")
             with np.errstate(over="raise"):
