@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from logitry.arrays import Array, Ints, namespace
+from logitry.arrays import Array, Floats, Ints, namespace
 from logitry.blocks.block import Block
 
 _ONES = np.ones(2**17)
@@ -23,6 +24,14 @@ class Remark(NamedTuple):
     levels: tuple[Any, ...] = ()  # the unseen ones
 
 
+class StandIns(NamedTuple):
+    """Rows with known levels, each of which counts for a share of a row with unseen ones."""
+
+    rows: Ints
+    shares: Floats
+    block: Block
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Batch:
     """Rows are never taken out of a table. One that is dropped or held out has weight zero."""
@@ -34,6 +43,8 @@ class Batch:
     offset: Array | None = None  # scores × rows
     groups: Any = None  # a column of cluster or fold names, as it was read
     remarks: tuple[Remark, ...] = ()
+    # Where levels are unseen in an interaction, their mean terms serve only a linear model.
+    stand_ins: Callable[[], Iterable[StandIns]] | None = None
 
     def __len__(self) -> int:
         return self.block.shape[0]

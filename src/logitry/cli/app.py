@@ -10,6 +10,7 @@ import typer
 from logitry import __version__
 from logitry.cli import output
 from logitry.cli.evaluate import evaluate
+from logitry.cli.export import export
 from logitry.cli.fit import fit
 from logitry.cli.groups import flattened
 from logitry.cli.predict import predict
@@ -19,6 +20,7 @@ app = typer.Typer(add_completion=False, context_settings={"help_option_names": [
 app.command()(flattened(fit))
 app.command()(flattened(predict))
 app.command()(flattened(evaluate))
+app.command()(export)
 
 
 def _show_version(asked: bool) -> None:

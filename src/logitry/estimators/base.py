@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import warnings
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from logitry.atomic import replacing
 from logitry.errors import InputError, warn
 from logitry.estimators.deciding import DecidingMixin
 from logitry.models import scoring
@@ -18,6 +20,9 @@ from logitry.models.classifier import Classifier
 from logitry.tables.dataset import Dataset, prepare
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
+
+if TYPE_CHECKING:
+    from logitry.models.reasons import Explanation
 
 
 class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
@@ -125,6 +130,30 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
         result, notices = scoring.score(self._model, X, output, offset)
         warn(notices, stacklevel=4)
         return result
+
+    def explain(self, X: Any, offset: Any = None) -> Explanation:
+        """Each row's contributions to the log-odds by input column, from the average row's."""
+        from logitry.models.reasons import explain
+
+        explanation, notices = explain(self._model, X, offset)
+        warn(notices)
+        return explanation
+
+    def to_sql(self, table: str = "input", *, keep: Sequence[str] = ()) -> str:
+        """A query that scores a table's rows. It passes on the columns in `keep`, such as a key."""
+        from logitry.formats.sql import to_sql
+
+        return to_sql(self._model, table, keep)
+
+    def to_onnx(self, path: str | os.PathLike[str] | None = None) -> bytes:
+        """A linear model as an ONNX file's contents, which are also written to any `path`."""
+        from logitry.formats.onnx import to_onnx
+
+        content = to_onnx(self._model)
+        if path is not None:
+            with replacing(path) as draft:
+                draft.write_bytes(content)
+        return content
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `logitry.load` and the command line."""

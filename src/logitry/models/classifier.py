@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from logitry.arrays import Array, Floats
-from logitry.blocks.batch import Batch
+from logitry.blocks.batch import Batch, StandIns
 from logitry.blocks.block import Block
 from logitry.errors import Notice
 from logitry.models.decision import Decision
@@ -53,8 +54,18 @@ class Classifier(ABC):
 
     def logits(self, batch: Batch) -> Array:
         """What predictions come from: the fit's logits, the decision's shift and the offset."""
-        logits = self.decision.shifted(self.block_logits(batch.block))
+        logits = self.block_logits(batch.block)
+        if batch.stand_ins and self.linear_form() is None:
+            logits = self._over_known_levels(batch.stand_ins(), logits)
+        logits = self.decision.shifted(logits)
         return logits if batch.offset is None else logits + batch.offset
+
+    def _over_known_levels(self, stand_ins: Iterable[StandIns], logits: Floats) -> Floats:
+        means, is_unseen = np.zeros(logits.shape), np.zeros(logits.shape[1], bool)
+        for rows, shares, block in stand_ins:
+            np.add.at(means.T, rows, (self.block_logits(block) * shares).T)
+            is_unseen[rows] = True
+        return np.where(is_unseen, means, logits)
 
 
 def check_shape(name: str, array: Floats, *shape: int) -> None:

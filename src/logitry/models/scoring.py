@@ -19,6 +19,8 @@ from logitry.tables.census import Census
 from logitry.tables.dataset import check_finite, conform
 from logitry.tables.encoding import Encoder
 from logitry.tables.records import Records, Roles
+from logitry.tables.source import Source
+from logitry.tables.table import Table
 from logitry.threads import serial_blas
 
 # From a model and its logits (scores × rows) to what the user asked for, rows first.
@@ -33,12 +35,17 @@ def score(
         return output(model, logits), ()
     dataset = conform(model.schema, data, Roles(offset=offset), lazy=True)
     parts = dataset.records.map(partial(_score_part, model, dataset.encoder, output))
-    if dataset.source.defer:
-        return dataset.source.defer(parts), dataset.source.notices
+    return gather(dataset.source, parts)
+
+
+def gather(source: Source, parts: Table[tuple[Array, Census]]) -> tuple[Any, tuple[Notice, ...]]:
+    """Join each part's results, or leave that for later where the input is lazy."""
+    if source.defer:
+        return source.defer(parts), source.notices
     with serial_blas:
         parts = parts.keep()
-    notices = dataset.source.notices + parts.fold(lambda part: part[1]).notices()
-    return dataset.source.collect(parts.map(lambda part: part[0])), notices
+    notices = source.notices + parts.fold(lambda part: part[1]).notices()
+    return source.collect(parts.map(lambda part: part[0])), notices
 
 
 def _score_part(

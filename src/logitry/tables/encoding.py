@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints, Mask, matrix_view, to_host
-from logitry.blocks.batch import Batch, Remark
+from logitry.blocks.batch import Batch, Remark, StandIns
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, listing
 from logitry.tables.cells import as_levels, as_numbers
 from logitry.tables.columns import Column, Label, Levels, Numbers
-from logitry.tables.formula.design import Inputs, design_block, evaluate_variables
+from logitry.tables.formula.design import Inputs, design_block, evaluate_variables, known_stand_ins
 from logitry.tables.records import Records
 from logitry.tables.schema import Schema
 
@@ -45,14 +46,17 @@ class Encoder:
 
     def __call__(self, records: Records) -> Batch:
         remarks = list(records.remarks)
-        block = records.chunk.matrix or self._block(records, remarks)
+        if self.schema.formula:
+            block, stand_ins = self._by_formula(records, remarks)
+        else:
+            block, stand_ins = records.chunk.matrix or self._block(records, remarks), None
         labels = None if records.labels is None else self._labels(records.labels, records)
         labels, weights, offset = (
             None if values is None else block.put(values)
             for values in (labels, records.weights, self._offset(records))
         )
         start = records.chunk.start
-        return Batch(block, start, labels, weights, offset, records.groups, tuple(remarks))
+        return Batch(block, start, labels, weights, offset, records.groups, (*remarks,), stand_ins)
 
     def numbers(self, records: Records, name: str) -> Floats:
         """A column of numbers or times as the terms see it, with its gaps filled."""
@@ -96,12 +100,20 @@ class Encoder:
             self.schema, inputs, records.weights, lambda row: self.locate(start + row)
         )
 
+    def _by_formula(
+        self, records: Records, remarks: list[Remark]
+    ) -> tuple[Block, Callable[[], Iterable[StandIns]] | None]:
+        schema, inputs = self.schema, self.inputs(records, remarks)
+        parts = schema, self.variables(records, inputs), inputs.codes
+        has_unseen = schema.crosses_categories and any(
+            codes.max(initial=0) == len(schema.categories[name].levels)
+            for name, codes in inputs.codes.items()
+        )
+        stand_ins = partial(known_stand_ins, *parts) if has_unseen else None
+        return design_block(*parts, self.compiled), stand_ins
+
     def _block(self, records: Records, remarks: list[Remark]) -> Block:
         schema, n_rows = self.schema, records.chunk.n_rows
-        if schema.formula:
-            inputs = self.inputs(records, remarks)
-            variables = self.variables(records, inputs)
-            return design_block(schema, variables, inputs, compiled=self.compiled)
         columns: list[NDArray[Any]] = []
         for name in schema.columns:
             if name not in schema.categories:

@@ -9,6 +9,9 @@ from functools import cached_property
 from itertools import product as combinations
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
+from logitry.arrays import Floats
 from logitry.blocks.coded import Coding
 from logitry.tables.cells import LevelIndex
 from logitry.tables.columns import Kind, Label
@@ -40,6 +43,14 @@ class Category:
     @cached_property
     def index(self) -> LevelIndex:
         return LevelIndex(self.levels)
+
+    def by_code(self, by_dummy: Floats, axis: int) -> Floats:
+        """From a coefficient for each dummy to one for each level, and then for an unseen one."""
+        values = np.moveaxis(by_dummy, axis, -1)
+        reference = np.zeros((*values.shape[:-1], len(self.levels) - values.shape[-1]))
+        values = np.concatenate([reference, values], axis=-1)
+        unseen = values @ np.array(self.shares)[:, None]
+        return np.moveaxis(np.concatenate([values, unseen], axis=-1), -1, axis)
 
 
 class WholeTerm(NamedTuple):
@@ -79,6 +90,13 @@ class Schema:
     def is_plain(self) -> bool:
         """Whether a numeric array is its own design matrix."""
         return not self.categories and self.missing == "error" and self.formula is None
+
+    @cached_property
+    def crosses_categories(self) -> bool:
+        """Whether some category is in an interaction."""
+        products = self.formula.products if self.formula else ()
+        crossed = (product.variables for product in products if len(product.variables) > 1)
+        return any(name in self.categories for names in crossed for name in names)
 
     @property
     def positions(self) -> tuple[str, ...]:
@@ -125,6 +143,14 @@ class Schema:
     def spans(self) -> dict[str, range]:
         """Each whole term's places. Under a formula, a column need not be one of them."""
         return {term.name: term.places for term in self.whole_terms}
+
+    @cached_property
+    def product_spans(self) -> dict[Product, slice]:
+        """The places of each of the design's products."""
+        spans, start = {}, 0
+        for product in self.design.products:
+            spans[product] = slice(start, start := start + math.prod(self.widths(product)))
+        return spans
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -190,7 +216,17 @@ class Schema:
 
     def widths(self, product: Product) -> list[int]:
         """How many columns each of a product's variables has."""
-        return [len(self._columns_of(product, name)) for name in product.variables]
+        return [
+            len(self.categories[name].levels) - product.first_level(name)
+            if name in self.categories
+            else self.design.variables[name].width
+            for name in product.variables
+        ]
+
+    def by_variable(self, product: Product, values: Floats) -> Floats:
+        """Give the second axis, which runs over a product's terms, an axis for each variable."""
+        shape = len(values), *self.widths(product), *values.shape[2:]
+        return values.reshape(shape, order="F")
 
     def _terms_of(self, product: Product) -> list[str]:
         slowest_first = [self._columns_of(product, name) for name in reversed(product.variables)]
@@ -200,10 +236,8 @@ class Schema:
         if name in self.categories:
             levels = self.categories[name].levels[product.first_level(name) :]
             return [level_term(name, level) for level in levels]
-        basis = self.design.variables[name].basis
-        if basis is None or basis.width == 1:
-            return [name]
-        return [f"{name}[{place + 1}]" for place in range(basis.width)]
+        width = self.design.variables[name].width
+        return [name] if width == 1 else [f"{name}[{place + 1}]" for place in range(width)]
 
 
 def level_term(column: str, level: Label | None) -> str:

@@ -40,6 +40,10 @@ class NaiveBayesModel(GaussianModel):
         distances = scaled_distances(block, self.means, self.scales)
         return as_scores(block.put(self.constants[:, None]) - 0.5 * distances)
 
+    def dummy_slopes(self, terms: slice) -> Floats:
+        """Scores × terms: what each adds by being 1 rather than 0."""
+        return np.asarray(as_scores((self.means[:, terms] - 0.5) * self.scales[:, terms] ** 2))
+
     def variances(self) -> Floats:
         return reciprocal(self.scales) ** 2
 

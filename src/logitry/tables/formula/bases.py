@@ -48,6 +48,9 @@ class Basis:
     def width(self) -> int:
         return len(self.pieces[0][0])
 
+    @np.errstate(
+        over="ignore", invalid="ignore"
+    )  # a term that overflows is refused when it is read
     def __call__(self, x: Floats) -> Floats:
         """Functions × rows."""
         by_power = np.ascontiguousarray(self.coefficients.transpose(1, 2, 0)[::-1])

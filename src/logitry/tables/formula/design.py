@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints, Mask
+from logitry.blocks.batch import StandIns
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
@@ -21,6 +22,8 @@ from logitry.tables.schema import Schema
 
 # With more zeros than this in a row of the interactions, the whole block is sparse.
 _MOST_STORED_ZEROS = 128
+_MOST_STAND_INS = 1_000_000
+_STAND_INS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,13 @@ class Inputs:
     numbers: Mapping[str, NDArray[Any]]
     gaps: Mapping[str, Mask] = field(default_factory=dict)
     codes: Mapping[str, Ints] = field(default_factory=dict)
+
+    def __getitem__(self, rows: slice) -> Inputs:
+        numbers, gaps, codes = (
+            {name: values[rows] for name, values in columns.items()}
+            for columns in (self.numbers, self.gaps, self.codes)
+        )
+        return Inputs(len(range(self.n_rows)[rows]), numbers, gaps, codes)
 
     def evaluate(self, expression: Expression) -> tuple[Floats, Mask]:
         """The values, and the rows in which every step on the way was finite."""
@@ -89,8 +99,7 @@ def evaluate_variables(
             if refused.any():
                 raise _undefined(name, variable.expression, inputs, int(refused.argmax()), locate)
             values = np.where(is_defined, values, 0.0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            found[name] = variable.basis(values) if variable.basis else values[None]
+        found[name] = variable.spread(values)
     return found
 
 
@@ -119,10 +128,11 @@ def factors_of(
 
 @np.errstate(over="ignore", invalid="ignore")  # a term that overflows is refused when it is read
 def design_block(
-    schema: Schema, variables: Mapping[str, Floats], inputs: Inputs, *, compiled: bool
+    schema: Schema, variables: Mapping[str, Floats], codes: Mapping[str, Ints], compiled: bool
 ) -> Block:
     products = schema.design.products
-    terms = [factors_of(schema, product, variables, inputs.codes) for product in products]
+    terms = [factors_of(schema, product, variables, codes) for product in products]
+    n_rows = next(iter({**variables, **codes}.values())).shape[-1]
     coded: dict[str, list[Dummies]] = {}
     spread: list[list[Factor]] = []
     for product, factors in zip(products, terms, strict=True):
@@ -137,25 +147,55 @@ def design_block(
     widths = [prod(map(_width, factors)) for factors in spread]
     stored = (prod(len(f) for f in factors if not isinstance(f, Dummies)) for factors in spread)
     if sum(widths) - sum(stored) > _MOST_STORED_ZEROS:
-        return _sparse_block(schema, terms, inputs.n_rows, compiled)
-    columns, start = np.empty((sum(widths), inputs.n_rows)), 0
+        return _sparse_block(schema, terms, n_rows, compiled)
+    columns, start = np.empty((sum(widths), n_rows)), 0
     for factors, width in zip(spread, widths, strict=True):
-        _multiply(factors, out=columns[start : (start := start + width)])
+        multiply(factors, out=columns[start : (start := start + width)])
     numbers = numpy_block(columns.T, compiled=compiled)
     if not coded:
         return numbers
     coding = schema.coding_of(tuple(coded))
-    slots = np.empty((len(coded), inputs.n_rows), np.uint32)
+    slots = np.empty((len(coded), n_rows), np.uint32)
     for row, dummies, first in zip(slots, coded.values(), coding.first_slots, strict=False):
         np.add(_cells(dummies), first, out=row, casting="unsafe")
     return CodedBlock(numbers, slots, coding)
+
+
+def known_stand_ins(
+    schema: Schema, variables: Mapping[str, Floats], codes: Mapping[str, Ints]
+) -> Iterator[StandIns]:
+    """For each row with unseen levels, every way to put known ones in their places."""
+    choices = {
+        name: np.where(codes[name] == len(category.levels), len(category.levels), 1)
+        for name, category in schema.categories.items()
+    }
+    counts = np.prod([*choices.values()], axis=0, dtype=np.float64)
+    if counts.max(initial=0) > _MOST_STAND_INS:
+        raise InputError(
+            f"A row's unseen levels could stand for over {_MOST_STAND_INS:,} mixes of known ones, "
+            "which is the limit for this model. Replace them with known levels."
+        )
+    ends = np.cumsum(counts.astype(np.int64) * np.any([c > 1 for c in choices.values()], axis=0))
+    total = int(ends.max(initial=0))
+    for start in range(0, total, _STAND_INS_AT_ONCE):
+        ways = np.arange(start, min(start + _STAND_INS_AT_ONCE, total))
+        rows = np.searchsorted(ends, ways, side="right")
+        known, shares = {}, np.ones(len(rows))
+        for name, category in schema.categories.items():
+            ways, level = np.divmod(ways, choices[name][rows])
+            is_unseen = codes[name][rows] == len(category.levels)
+            known[name] = np.where(is_unseen, level, codes[name][rows]).astype(np.int32)
+            shares *= np.where(is_unseen, np.take(category.shares, level), 1.0)
+        numbers = {name: values[:, rows] for name, values in variables.items()}
+        yield StandIns(rows, shares, design_block(schema, numbers, known, compiled=False))
 
 
 def _width(factor: Factor) -> int:
     return factor.width if isinstance(factor, Dummies) else len(factor)
 
 
-def _multiply(factors: list[Factor], out: Floats) -> None:
+def multiply(factors: list[Factor], out: Floats) -> None:
+    """Write out a product's columns × rows."""
     if not out.size:
         return
     product, *rest = (f.dense() if isinstance(f, Dummies) else f for f in factors)
@@ -171,7 +211,8 @@ def _cells(factors: list[Dummies]) -> Ints:
     """Each row's dummy among those of a product of categories, from 1, or 0 if it has none."""
     if len(factors) == 1:
         return factors[0].codes
-    cells, has_dummy, stride = np.ones(len(factors[0].codes), np.int32), True, 1
+    cells, stride = np.ones(len(factors[0].codes), np.int32), 1
+    has_dummy = np.ones(len(cells), bool)
     for factor in factors:
         cells += (factor.codes - factor.first) * stride
         has_dummy &= factor.codes >= factor.first

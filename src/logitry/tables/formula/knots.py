@@ -102,10 +102,8 @@ def _orthogonal(call: Call, samples: Table[Sample], outline: Outline) -> Basis:
     degree = _whole(call, "degree", 1, 1, MOST_DEGREE)
     (low, high), unit = outline.range, outline.row_weight
     origin = float(np.median(np.concatenate(outline.marks)))
-    triangle = samples.fold(
-        partial(_triangle, origin, high - low, degree),
-        lambda upper, lower: np.linalg.qr(np.vstack([upper, lower]), mode="r"),
-    ) / np.sqrt(unit)
+    triangle = samples.fold(partial(_triangle, origin, high - low, degree), _stacked)
+    triangle /= np.sqrt(unit)
     diagonal = np.diag(triangle)
     if (np.abs(diagonal) <= 1e-10 * np.linalg.norm(triangle, axis=0)).any():
         raise InputError(
@@ -125,4 +123,9 @@ def _triangle(origin: float, scale: float, degree: int, sample: Sample) -> Float
     if sample.weights is not None:
         powers *= np.sqrt(sample.weights)[:, None]
     # Rows of zeros keep the triangle square for a part with few rows.
-    return np.linalg.qr(np.vstack([powers, np.zeros((degree + 1, degree + 1))]), mode="r")
+    return _stacked(powers, np.zeros((degree + 1, degree + 1)))
+
+
+def _stacked(upper: Floats, lower: Floats) -> Floats:
+    """The R of the two matrices' rows together."""
+    return np.asarray(np.linalg.qr(np.vstack([upper, lower]), mode="r"))

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from math import prod
 
 import numpy as np
 
+from logitry.arrays import Floats
 from logitry.errors import InputError, Notice, listing, suggestion
 from logitry.tables.cells import LevelIndex, as_numbers
+from logitry.tables.encoding import Encoder
 from logitry.tables.formula.calls import Call
 from logitry.tables.formula.design import Inputs
 from logitry.tables.formula.expressions import Expression
@@ -104,7 +107,36 @@ def learn_formula(
     positions = () if source.is_named else source.features
     schema = replace(schema, formula=Formula(parsed.text, variables, tuple(products), positions))
     _check_width(schema)
-    return schema, notices
+    return _with_means(schema, records, source), notices
+
+
+def _with_means(schema: Schema, records: Table[Records], source: Source) -> Schema:
+    """The means that reasons need, and that the terms' own means cannot tell."""
+    formula = schema.design
+    crossed = {name for each in formula.products if each.variables[1:] for name in each.variables}
+    wanted = {}
+    for name, variable in formula.variables.items():
+        columns = variable.expression.columns
+        if len(columns) > 1:
+            wanted |= {column: Variable(Expression("column", column=column)) for column in columns}
+        if len(columns) > 1 or (name in crossed and name not in schema.categories):
+            wanted[name] = variable
+    if not wanted:
+        return schema
+    columns = tuple({name: 0 for each in wanted.values() for name in each.expression.columns})
+    narrow = replace(schema, columns=columns, formula=replace(formula, variables=wanted))
+    weight, *sums = records.fold(partial(_sums, Encoder(narrow, source.locate, compiled=False)))
+    means = (float(total / weight) for total in sums)
+    wanted = {name: replace(v, means=tuple(islice(means, v.width))) for name, v in wanted.items()}
+    return replace(schema, formula=replace(formula, variables=formula.variables | wanted))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _sums(encoder: Encoder, records: Records) -> Floats:
+    """The total weight, and then the weighted sum of each column of each variable."""
+    weights = np.ones(records.chunk.n_rows) if records.weights is None else records.weights
+    variables = encoder.variables(records, encoder.inputs(records, []))
+    return np.concatenate([[weights.sum()], *(values @ weights for values in variables.values())])
 
 
 def _terms(parsed: ParsedFormula, source: Source) -> list[tuple[Call, ...]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from dataclasses import dataclass
 
+from logitry.arrays import Floats
 from logitry.tables.formula.bases import Basis
 from logitry.tables.formula.expressions import Expression
 
@@ -15,6 +16,16 @@ class Variable:
 
     expression: Expression
     basis: Basis | None = None
+    # Of its columns in training, where it shares a term with another: for a row's reasons.
+    means: tuple[float, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return self.basis.width if self.basis else 1
+
+    def spread(self, values: Floats) -> Floats:
+        """Its columns × rows, from the values of its expression."""
+        return self.basis(values) if self.basis else values[None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +60,8 @@ class Formula:
             needs = set(variable.expression.columns)
             if name not in categories and not (needs and needs <= numbers):
                 raise ValueError(f"the formula's {name!r} is not made of the columns of numbers")
+            if len(variable.means) not in (0, variable.width):
+                raise ValueError(f"the formula's {name!r} has the wrong number of means")
         for product in self.products:
             if not product.variables or not set(product.variables) <= self.variables.keys():
                 raise ValueError(f"the formula's {product.name!r} is not made of its variables")
