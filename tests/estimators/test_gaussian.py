@@ -178,7 +178,7 @@ def test_a_direction_that_varies_only_between_classes_decides_only_between_those
 def test_a_singular_class_borrows_from_the_pooled_covariance(model, rows):
     X, y = numbers()
     X[y == 1, 2] = 0.3
-    with pytest.warns(lg.DataWarning, match=r"(of |\()1\b.*borrowed"):
+    with pytest.warns(lg.DataWarning, match=r"class \(?1\b.*borrowed"):
         fitted = model().fit(X, y)
     expected, size = np.stack([np.cov(X[y == k].T, ddof=0) for k in (0, 1)]), y.sum()
     pooled = np.average(expected, axis=0, weights=np.bincount(y))

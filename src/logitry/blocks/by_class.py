@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -136,15 +137,21 @@ def _compiled_grams(block: CompiledBlock, classes: Classes, means: Floats, form:
     buffer = np.empty((step, n_terms) if by_rows else (n_terms, step))
     tile = buffer if by_rows else buffer.T
     scatter = _zeros(form, classes.count, n_terms)
-    groups: Any = classes if form == "separate" else [(..., np.arange(n_rows))]
-    for place, rows in groups:
-        rows = rows[classes.weights[rows] > 0]
-        labels, roots = classes.labels[rows], np.sqrt(classes.weights[rows])
-        for start in range(0, len(rows), step):
-            some = slice(start, start + step)
-            gather_residuals(*layout, rows[some], labels[some], roots[some], means, buffer)
-            residuals = tile[: len(rows) - start]
-            scatter[place] += residuals.T @ residuals
+    rows = classes.order if form == "separate" else np.arange(n_rows)
+    rows = rows[classes.weights[rows] > 0]
+    labels, roots = classes.labels[rows], np.sqrt(classes.weights[rows])
+    for start in range(0, len(rows), step):
+        some = slice(start, start + step)
+        gather_residuals(*layout, rows[some], labels[some], roots[some], means, buffer)
+        residuals = tile[: len(rows) - start]
+        if form == "pooled":
+            scatter += residuals.T @ residuals
+            continue
+        present = range(labels[start], labels[some][-1] + 1)
+        bounds = labels[some].searchsorted([*present, classes.count]).tolist()
+        for k, (first, last) in zip(present, pairwise(bounds), strict=True):
+            run = residuals[first:last]
+            scatter[k] += run.T @ run
     return scatter
 
 

@@ -112,6 +112,11 @@ class CompiledBlock(DenseBlock):
         layout = Buffered(flat, stride, by_rows, centre, padded, gradient, buffer, scratch)
         return Fused(layout, tile_rows, lambda: gradient[:n_scores, :n_terms])
 
+    def steps(self) -> tuple[NDArray[Any], int, int]:
+        """The memory under `x`, and the steps in it down a column and across a row."""
+        flat, stride, by_rows = self.flattened()
+        return (flat, stride, 1) if by_rows else (flat, 1, stride)
+
     def flattened(self) -> tuple[NDArray[Any], int, bool]:
         """The memory under `x`, the step between its lines, and whether those lines are rows."""
         x = self.x

@@ -13,9 +13,10 @@ import numpy as np
 from logitry.arrays import Array, Floats, namespace
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
+from logitry.blocks.compiled import CompiledBlock
 from logitry.blocks.dense import DenseBlock
 
-_TILE_CELLS = 2**15
+_TILE_CELLS = 2**16
 # Past this many SDs from zero, expanding (x - mean)² would lose too many digits.
 _FAR = 1000
 
@@ -23,14 +24,16 @@ _FAR = 1000
 def whitened_distances(block: Block, means: Floats, whitening: Floats) -> Array:
     """|whitening[k]·(x - means[k])|²."""
     n_classes, rank, n_terms = whitening.shape
+    if isinstance(block, CompiledBlock) and block.centre is None:
+        return _compiled_whitened(block, means, whitening)
     if isinstance(block, DenseBlock):
-        there, turned = block.put(means[:, None, :]), block.put(whitening).mT
-        return _by_tiles(block, n_classes * n_terms, lambda x: _norms((x.dense() - there) @ turned))
+        there, roots = block.put(means[:, :, None]), block.put(whitening)
+        return _by_tiles(block, n_classes * n_terms, lambda x: _norms(roots @ _gaps(x, there)))
     spreads = 1 / np.maximum(np.abs(whitening).max(axis=1, initial=0), 1e-300)
 
     def of_tile(tile: Block) -> Floats:
         each = zip(means, spreads, whitening, strict=True)
-        return np.stack([_norms(tile.centred(m, spread).times(w).T) for m, spread, w in each])
+        return np.stack([_norms(tile.centred(m, spread).times(w)) for m, spread, w in each])
 
     distances = _by_tiles(block, rank // 8, of_tile)
     if isinstance(block, CodedBlock):
@@ -50,9 +53,17 @@ def _add_spread_of_unseen(block: CodedBlock, whitening: Floats, distances: Float
 
 def scaled_distances(block: Block, means: Floats, scales: Floats) -> Array:
     """The sum over the terms of (scales[k]·(x - means[k]))²."""
+    if isinstance(block, CompiledBlock) and block.centre is None:
+        return _compiled_scaled(block, means, scales)
     if isinstance(block, DenseBlock):
-        there, factors = block.put(means[:, None, :]), block.put(scales[:, None, :])
-        return _by_tiles(block, means.size, lambda x: _norms((x.dense() - there) * factors))
+        there, precisions = block.put(means[:, :, None]), block.put(scales[:, None, :] ** 2)
+
+        def of_tile(tile: Block) -> Array:
+            gaps = _gaps(tile, there)
+            gaps *= gaps
+            return (precisions @ gaps)[:, 0, :]
+
+        return _by_tiles(block, means.size, of_tile)
     if not isinstance(block, CodedBlock):
         return _of_sparse(block, means, scales)
     coding = block.coding
@@ -81,14 +92,49 @@ def _of_sparse(block: Any, means: Floats, scales: Floats) -> Floats:
     return distances
 
 
+def _compiled_whitened(block: CompiledBlock, means: Floats, whitening: Floats) -> Floats:
+    from logitry.kernels.distances import TILE_ROWS, add_whitened
+
+    n_classes, rank, n_terms = whitening.shape
+    n_down, n_across = max((rank + 3) // 4, 1), (n_terms + 3) // 4
+    padded = np.zeros((n_classes, n_down, 4, n_across, 4))
+    padded.reshape(n_classes, 4 * n_down, -1)[:, :rank, :n_terms] = whitening
+    squares = padded.swapaxes(2, 3).reshape(n_classes, n_down, n_across, 16).copy()
+    reaches = (squares.any(axis=(0, 3)) * np.arange(1, n_across + 1)).max(axis=1)
+    reaches[-1] = n_across  # so that a NaN shows even in a term that has no effect
+    work = np.zeros((n_terms, TILE_ROWS)), np.zeros(4 * n_across * TILE_ROWS)
+    out = np.zeros((n_classes, block.shape[0]))
+    add_whitened(
+        *block.steps(), means.copy(), squares, reaches, *work, np.empty(4 * TILE_ROWS), out
+    )
+    return out
+
+
+def _compiled_scaled(block: CompiledBlock, means: Floats, scales: Floats) -> Floats:
+    from logitry.kernels.distances import TILE_ROWS, add_scaled
+
+    out, work = np.zeros((len(means), block.shape[0])), np.zeros((block.shape[1] + 1, TILE_ROWS))
+    add_scaled(*block.steps(), means.copy(), scales.copy(), work, out)
+    return out
+
+
 def _norms(vectors: Array) -> Array:
-    return namespace(vectors).vecdot(vectors, vectors)
+    """Squared, of vectors whose entries run down the last axis but one."""
+    if isinstance(vectors, np.ndarray):
+        return np.einsum("...ji,...ji->...i", vectors, vectors)
+    return namespace(vectors).sum(vectors * vectors, axis=-2)
+
+
+def _gaps(tile: Block, means: Array) -> Array:
+    """Classes × terms × rows, which lets NumPy's loops run along the rows."""
+    columns = tile.dense().T
+    return (np.ascontiguousarray(columns) if isinstance(columns, np.ndarray) else columns) - means
 
 
 def _by_tiles(block: Block, cells_a_row: int, work: Callable[[Block], Array]) -> Array:
     """Work on so few rows at once that its temporaries stay small."""
     n_rows, is_host = block.shape[0], isinstance(getattr(block, "x", np.empty(0)), np.ndarray)
-    step = max((_TILE_CELLS if is_host else 2**25) // max(cells_a_row, 1), 64)
+    step = max((_TILE_CELLS if is_host else 2**25) // max(cells_a_row, 1), 128)
     if n_rows <= step:
         return work(block)
     parts = [work(block.take(slice(i, min(i + step, n_rows)))) for i in range(0, n_rows, step)]

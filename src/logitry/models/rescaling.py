@@ -88,7 +88,7 @@ def _of_matrix(affine: Affine, x: NDArray[Any], out: NDArray[Any]) -> NDArray[An
     if x.size < CELLS_WORTH_COMPILING or not x.flags.forc:
         out[...] = affine(x)
         return out
-    from logitry.kernels.affine import map_columns, map_rows
+    from logitry.kernels.scaling import map_columns, map_rows
 
     low, high = affine.bounds or (-np.inf, np.inf)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from logitry.blocks.batch import Batch
 from logitry.blocks.by_class import Classes, Form, means_and_scatter
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class ClassMoments:
     """`scatter` holds weighted sums of products about the class means, in the given `form`."""
 
@@ -42,7 +43,7 @@ class ClassMoments:
                 scatter = np.vstack([self.scatter, other.scatter, gaps[gaps.any(axis=1)]])
                 return ClassMoments(self.form, weights, means, scatter)
             if self.form == "separate":
-                scatter = gaps[:, :, None] * gaps[:, None, :]
+                scatter = np.einsum("ki,kj->kij", gaps, gaps)
             else:
                 scatter = gaps.T @ gaps if self.form == "pooled" else gaps * gaps
             scatter += self.scatter
@@ -59,14 +60,14 @@ class ClassMoments:
     def shares(self) -> Floats:
         return self.weights / float(self.weights.sum())
 
-    @property
+    @cached_property
     def spread_of_means(self) -> Floats:
         """Classes × terms: a B for which BᵀB is the scatter between the classes."""
         gaps = self.means - self.means[0]
         centred: Floats = gaps - self.shares @ gaps
         return centred * np.sqrt(self.weights)[:, None]
 
-    @property
+    @cached_property
     def within(self) -> Floats:
         """Each term's sum of squares about the class means."""
         subscripts = {"diagonal": "kj->j", "separate": "kjj->j", "pooled": "jj->j"}
@@ -77,8 +78,12 @@ class ClassMoments:
         )
         return squares
 
-    @property
+    @cached_property
     def between(self) -> Floats:
         """What the class means add to each term's sum of squares."""
         squares: Floats = np.square(self.spread_of_means).sum(axis=0)
         return squares
+
+    @property
+    def total(self) -> Floats:
+        return self.within + self.between

@@ -8,6 +8,7 @@ import numpy as np
 
 from logitry.arrays import Array, Floats, namespace, to_host
 from logitry.blocks.batch import Batch
+from logitry.blocks.compiled import CompiledBlock
 from logitry.reductions.moments import Moments
 
 # Between these, a range's square neither overflows nor loses digits.
@@ -29,10 +30,13 @@ class Spread:
     def of(cls, batch: Batch) -> Spread:
         with np.errstate(invalid="ignore", over="ignore"):
             plain = Moments.of(batch)
-            sd, span = np.sqrt(plain.scatter / (plain.weight or 1.0)), plain.high - plain.low
+            sd = np.sqrt(plain.scatter / (plain.weight or 1.0))
             table = np.stack(
                 [np.full(len(sd), plain.weight), plain.mean, sd, plain.low, plain.high]
             )
+            if isinstance(batch.block, CompiledBlock) and np.isnan(sd).any():
+                table = _around_gaps(batch.block, batch.weights)
+            sd, span = table[2], table[4] - table[3]
             is_plain = np.isfinite(sd) & (span < _WIDEST) & ((span > _NARROWEST) | (span <= 0))
             terms, step = np.flatnonzero(~is_plain), max(_CELLS_AT_ONCE // max(len(batch), 1), 1)
             for some in (terms[start : start + step] for start in range(0, len(terms), step)):
@@ -42,20 +46,31 @@ class Spread:
     def merge(self, other: Spread) -> Spread:
         weight = self.weight + other.weight
         own, share = np.stack([self.weight, other.weight]) / np.where(weight > 0, weight, 1.0)
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         with np.errstate(invalid="ignore", over="ignore"):
             gap = other.mean - self.mean
-            within = np.hypot(self.sd * np.sqrt(own), other.sd * np.sqrt(share))
-            return Spread(
-                weight,
-                self.mean + share * gap,
-                np.hypot(within, gap * np.sqrt(own * share)),
-                np.minimum(self.low, other.low),
-                np.maximum(self.high, other.high),
-            )
+            unit = np.maximum(high - low, np.finfo(float).tiny)  # in which squares stay in range
+            variance = own * (self.sd / unit) ** 2 + share * (other.sd / unit) ** 2
+            variance += (gap * np.sqrt(own * share) / unit) ** 2
+            return Spread(weight, self.mean + share * gap, unit * np.sqrt(variance), low, high)
+
+
+def _around_gaps(block: CompiledBlock, weights: Floats) -> Floats:
+    """The same five rows, leaving out NaNs."""
+    from logitry.kernels.compiler import read_only
+    from logitry.kernels.scaling import summarise_present
+
+    out = np.zeros((6, block.shape[1]))
+    out[4], out[5] = np.inf, -np.inf
+    summarise_present(*block.steps(), read_only(weights), out)
+    weight, origin, linear, square, low, high = out
+    shift, mean_square = np.stack([linear, square]) / np.where(weight > 0, weight, 1.0)
+    sd = np.sqrt(np.maximum(mean_square - shift**2, 0.0))
+    return np.stack([weight, origin + shift, sd, low, high])
 
 
 def _with_care(x: Array, weights: Array) -> Floats:
-    """The same five rows, leaving out NaNs, and working in units of each column's range."""
+    """The same again for any array, in units of each column's range."""
     xp = namespace(x)
     present = ~xp.isnan(x) & (weights > 0)[:, None]
     low = xp.min(xp.where(present, x, xp.inf), axis=0)

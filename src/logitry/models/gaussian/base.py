@@ -174,7 +174,7 @@ def gather_moments(dataset: Dataset, form: Form) -> ClassMoments:
     if not moments.weights.any() and np.isfinite(moments.means).all():
         return moments
     with np.errstate(invalid="ignore", over="ignore"):
-        squares = moments.within + moments.between
+        squares = moments.total
     if not (is_sound := (squares < 1e300) & (squares > 1e-280)).all():
         is_sound |= (squares == 0) & (np.abs(moments.means) > 1e-140).any(axis=0)
         is_sound |= (squares == 0) & ~moments.means.any(axis=0)

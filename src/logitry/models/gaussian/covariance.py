@@ -26,6 +26,8 @@ _LEAST_EIGENVALUE = 10 * ALIASED_SQUARE
 # Partial sums in flight, the correlations, their factor and its inverse.
 _COPIES = 8
 
+NO_TERMS = np.empty(0, np.intp)
+
 
 def require_memory(n_cells: int, what: str, remedy: str) -> None:
     """Refuse at once if matrices of so many cells, and the copies made of them, cannot fit."""
@@ -60,15 +62,28 @@ def whiten(scatter: Floats, most: int | None = None) -> tuple[Ints, Floats]:
         correlation[suspects[0], :] = correlation[:, suspects[0]] = 0.0
 
 
+def whiten_if_regular(scatters: Floats, moments: ClassMoments) -> Floats | None:
+    """The usual case, for a stack of scatters at once: none is near singular, by any measure."""
+    scales = reciprocal(np.sqrt(moments.total))
+    try:
+        factors = np.linalg.cholesky(scatters * scales * scales[:, None])
+    except np.linalg.LinAlgError:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        inverses = _inverted(factors)
+        is_regular = np.vecdot(inverses, inverses).max(initial=0) * _LEAST_EIGENVALUE < 1
+    return np.multiply(inverses, scales, order="C") if is_regular else None
+
+
 def _inverted(lower: Floats) -> Floats:
     """By halves, which is mostly matrix products, and needs no SciPy."""
-    half = len(lower) // 2
-    if half < 24:
-        return np.linalg.inv(lower.T).T  # an upper triangle is not pivoted, so its zeros stay
+    half = lower.shape[-1] // 2
+    if half < 12:
+        return np.linalg.inv(lower.mT).mT  # an upper triangle is not pivoted, so its zeros stay
     inverse = np.zeros(lower.shape)
-    top = inverse[:half, :half] = _inverted(lower[:half, :half])
-    bottom = inverse[half:, half:] = _inverted(lower[half:, half:])
-    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    top = inverse[..., :half, :half] = _inverted(lower[..., :half, :half])
+    bottom = inverse[..., half:, half:] = _inverted(lower[..., half:, half:])
+    inverse[..., half:, :half] = -bottom @ (lower[..., half:, :half] @ top)
     return inverse
 
 
@@ -112,12 +127,13 @@ class Pooled(NamedTuple):
     def of(cls, moments: ClassMoments, scatter: Floats, n_rows: int | None) -> Pooled:
         """`scatter` is the pooled one, perhaps shrunk. If not, `n_rows` limits its rank."""
         spread, n_terms = moments.spread_of_means, len(scatter)
+        has_room = not n_rows or n_rows - len(spread) >= n_terms
+        if has_room and (whitening := whiten_if_regular(scatter, moments)) is not None:
+            return cls(np.arange(n_terms), whitening, NO_TERMS, np.empty((0, n_terms)), NO_TERMS)
         kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1)
         free = kept[~is_flat(moments)[kept]]
         places, whitening = whiten(among(scatter, free), n_rows and n_rows - len(spread))
         regular = free[places]
-        if len(regular) == n_terms:
-            return cls(regular, whitening, kept[:0], np.empty((0, n_terms)), kept[:0])
         floored = np.setdiff1d(kept, regular)
         floors = np.zeros((len(floored), n_terms))
         floors[np.arange(len(floored)), floored] = 1.0

@@ -158,7 +158,7 @@ def _shrinkage(census: Census, moments: ClassMoments, options: GaussianOptions) 
     n_classes, n_terms = moments.means.shape
     # A constant column must change nothing, so it does not count.
     room = (census.sample_size - n_classes) / 2
-    is_crowded = n_terms > room and np.count_nonzero(moments.within + moments.between) > room
+    is_crowded = n_terms > room and np.count_nonzero(moments.total) > room
     return "auto" if is_crowded else 0.0
 
 

@@ -29,6 +29,7 @@ from logitry.models.gaussian.covariance import (
     require_memory,
     shrunk,
     whiten,
+    whiten_if_regular,
 )
 from logitry.reductions.class_moments import ClassMoments
 from logitry.tables.census import Census
@@ -90,36 +91,56 @@ class QdaModel(GaussianModel):
             shrinkages = np.array([*map(best_shrinkage, moments.scatter, moments.weights - 1)])
         else:
             shrinkages = np.full(len(priors), float(options.shrinkage or 0))
-        scatters = [*map(shrunk, moments.scatter, shrinkages)]
-        total = sum(scatters[1:], scatters[0])
-        pooled = Pooled.of(moments, total, None if options.shrinkage else census.n_used)
-        regular, (own, shared) = pooled.regular, divisors(moments, options)
-        rank, least = len(regular), ROUNDING * (moments.within + moments.between)[regular]
-        whitening = np.empty((len(priors), rank + len(pooled.floored), len(total)))
-        constants, borrowed = np.log(priors), np.zeros(len(priors))
-        for k, scatter in enumerate(among(each, regular) for each in scatters):
-            is_short = own[k] == 0 or (census.class_rows[k] <= rank and not shrinkages[k])
-            root = None if is_short or (scatter.diagonal() <= least).any() else whiten(scatter)[1]
-            if root is None or len(root) < rank:
-                borrowed[k] = max(rank, 1)
-                root = _blended(scatter, rank / shared, pooled.whitening)
-            root *= np.sqrt(own[k] + borrowed[k])
-            whitening[k] = pooled.completed(root)
-            constants[k] += np.log(root.diagonal()).sum()
-        fields = degenerate(schema, pooled.aliased, pooled.floored)
-        if rank and borrowed.any():
-            message = (
-                f"The covariance of {listing([schema.classes[k] for k in borrowed.nonzero()[0]])} "
-                f"is singular, so it borrowed {rank:,} rows' worth of the pooled one. Add rows, "
-                "or use LDA" + ("." if options.shrinkage else ' or `shrinkage="auto"`.')
-            )
-            fields["notices"] += (Notice("data", message),)
-        return fields | {
-            "whitening": whitening,
-            "constants": constants,
+        scatters = moments.scatter
+        if options.shrinkage:
+            scatters = np.stack([*map(shrunk, scatters, shrinkages)])
+        own, _ = divisors(moments, options)
+        # The most rank that each class's rows could give it.
+        ranks = np.where(shrinkages > 0, np.inf, np.subtract(census.class_rows, 1))
+        ranks[own == 0] = -1
+        has_room = ranks.min() >= len(schema.terms)
+        if not has_room or (roots := whiten_if_regular(scatters, moments)) is None:
+            n_rows = None if options.shrinkage else census.n_used
+            pooled = Pooled.of(moments, scatters.sum(axis=0), n_rows)
+            roots, borrowed = _borrowing_roots(scatters, ranks, pooled, moments, options)
+            found = degenerate(schema, pooled.aliased, pooled.floored)
+            found["notices"] += _borrowing(schema, borrowed * bool(len(pooled.regular)), options)
+        else:
+            pooled, borrowed, found = None, np.zeros(len(own)), {"notices": ()}
+        roots *= np.sqrt(own + borrowed)[:, None, None]
+        return found | {
+            "whitening": np.stack([*map(pooled.completed, roots)]) if pooled else roots,
+            "constants": np.log(priors) + np.log(roots.diagonal(0, 1, 2)).sum(axis=1),
             "shrinkages": shrinkages,
             "borrowed": borrowed,
         }
+
+
+def _borrowing_roots(
+    scatters: Floats, ranks: Floats, pooled: Pooled, moments: ClassMoments, options: GaussianOptions
+) -> tuple[Floats, Floats]:
+    """Each class's whitening of the regular terms, and the rows that it had to borrow."""
+    rank, least = len(pooled.regular), ROUNDING * moments.total[pooled.regular]
+    roots, borrowed = np.empty((len(scatters), rank, rank)), np.zeros(len(scatters))
+    for k, scatter in enumerate(among(each, pooled.regular) for each in scatters):
+        is_singular = ranks[k] < rank or (scatter.diagonal() <= least).any()
+        if is_singular or len(root := whiten(scatter)[1]) < rank:
+            borrowed[k] = max(rank, 1)
+            root = _blended(scatter, rank / divisors(moments, options)[1], pooled.whitening)
+        roots[k] = root
+    return roots, borrowed
+
+
+def _borrowing(schema: Schema, borrowed: Floats, options: GaussianOptions) -> tuple[Notice, ...]:
+    if not borrowed.any():
+        return ()
+    classes = listing([schema.classes[k] for k in np.flatnonzero(borrowed)])
+    remedy = "LDA" if options.shrinkage else 'LDA or `shrinkage="auto"`'
+    message = (
+        f"The covariance is singular in class {classes}, which borrowed {borrowed.max():,.0f} "
+        f"rows' worth of the pooled one. Add rows, or use {remedy}."
+    )
+    return (Notice("data", message),)
 
 
 def _blended(scatter: Floats, share: float, root: Floats) -> Floats:
