@@ -15,6 +15,7 @@ from logitry.models.logistic.model import History, LogisticModel
 from logitry.models.logistic.objective import LogLoss
 from logitry.models.logistic.options import LogisticOptions
 from logitry.models.logistic.plain_descent import descend
+from logitry.models.logistic.shortcut import small_fit
 from logitry.models.logistic.smooth import Fit, fit_smooth
 from logitry.models.logistic.solving import accuracy
 from logitry.solvers.objective import Status
@@ -26,6 +27,8 @@ from logitry.threads import serial_blas
 @serial_blas
 def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     dataset.require_classes()
+    if model := small_fit(dataset, options):
+        return model
     schema = dataset.schema
     class_factors = options.class_factors(schema, dataset.census)
     column_factors = options.column_factors(schema)

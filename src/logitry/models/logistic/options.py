@@ -17,6 +17,8 @@ from logitry.tables.census import Census
 from logitry.tables.columns import Label
 from logitry.tables.schema import Schema
 
+MAX_ITER = 1000
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LogisticOptions:
@@ -32,7 +34,7 @@ class LogisticOptions:
     firth: bool = False
     solver: GradientDescent | None = None
     tol: float | None = None
-    max_iter: int = 1000
+    max_iter: int = MAX_ITER
 
     def __post_init__(self) -> None:
         self._check_values()
@@ -73,12 +75,23 @@ class LogisticOptions:
                 "Gradient descent cannot make the lasso's exact zeros. Leave out `solver` or "
                 "`l1_ratio`."
             )
-        if self.solver and self.max_iter != 1000:
+        if self.solver and self.max_iter != MAX_ITER:
             raise InputError("Give GradientDescent its own `steps`, and leave out `max_iter`.")
 
     @property
     def _has_factors(self) -> bool:
         return self.penalty_factor is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing is asked for beyond a ridge penalty."""
+        rest = self.penalty_factor, self.class_weight, self.solver, self.tol
+        return (
+            all(option is None for option in rest)
+            and not (self.l1_ratio or self.firth)
+            and self.fit_intercept
+            and self.max_iter == MAX_ITER
+        )
 
     def strength(self, total_weight: float) -> float | None:
         """`alpha`, however it was written."""

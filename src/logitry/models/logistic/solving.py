@@ -13,6 +13,9 @@ from logitry.solvers.newton import newton
 from logitry.solvers.objective import Inverse, Point, Solution, Status, Stop
 from logitry.solvers.quasi_newton import quasi_newton
 
+# A gap this small, relative to the objective, leaves about twelve digits in the coefficients.
+ROUNDING_GAP = 1e-20
+
 
 def accuracy(design: Design, options: LogisticOptions) -> Stop:
     """By default 1e-10 of the objective, and a share of a standard error: less where it's cheap."""
@@ -20,7 +23,7 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
         return Stop(options.tol, math.inf, options.max_iter)
     cells = design.rows.count * design.n_scores * len(design.inverse_scale)
     if cells <= 2**17:
-        return Stop(1e-20, math.inf, options.max_iter)
+        return Stop(ROUNDING_GAP, math.inf, options.max_iter)
     share = 1e-5 if cells <= 2**23 else 1e-2
     return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
 

@@ -14,7 +14,7 @@ from logitry.reductions.likelihood import indicators
 from logitry.solvers.objective import Point
 
 # Of a direction's variance, the most that is put down to the classes. Beyond it, LDA overshoots.
-_MOST_EXPLAINED = 0.9
+MOST_EXPLAINED = 0.9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +62,7 @@ def _discriminant(sketch: Sketch, shares: Floats, objective: LogLoss) -> Floats:
     # The covariance within classes is the total less a term of low rank: Woodbury's identity.
     slopes = np.linalg.solve(total, means.T).T
     explained = slopes @ means.T * shares
-    excess = max(np.linalg.eigvals(explained).real.max() / _MOST_EXPLAINED, 1.0)
+    excess = max(np.linalg.eigvals(explained).real.max() / MOST_EXPLAINED, 1.0)
     slopes = np.linalg.solve(np.eye(len(shares)) - explained / excess, slopes)
     intercepts = np.log(shares) - np.vecdot(slopes, means) / 2
     return _as_scores(np.concatenate([intercepts[:, None], slopes], axis=1))

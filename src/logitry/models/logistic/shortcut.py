@@ -1,0 +1,141 @@
+"""A small, well-behaved binary fit, in as few NumPy calls as it takes.
+
+At this size the general path spends its time between its layers. This is the same LDA start and
+the same Newton steps on one array. At any sign of trouble it gives up, and the general path
+finds out what the trouble is.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from logitry.arrays import Floats
+from logitry.blocks.batch import Batch
+from logitry.models.logistic.model import History, LogisticModel
+from logitry.models.logistic.options import LogisticOptions
+from logitry.models.logistic.solving import ROUNDING_GAP
+from logitry.models.logistic.start import MOST_EXPLAINED
+from logitry.solvers.newton import SAFE_REACH
+from logitry.tables.dataset import Dataset
+from logitry.tables.table import MemoryTable
+
+_MOST_CELLS = 2**17
+_MOST_TERMS = 64
+_MOST_STEPS = 10
+_MOST_INFLATION = 1e8
+_SIGNS = np.array([1.0, -1.0])
+
+
+def small_fit(dataset: Dataset, options: LogisticOptions) -> LogisticModel | None:
+    schema, n_terms = dataset.schema, len(dataset.schema.terms)
+    if not (
+        dataset.source.n_rows * n_terms <= _MOST_CELLS
+        and n_terms <= _MOST_TERMS
+        and schema.n_scores == 1
+        and not schema.has_offset
+        and options.is_plain
+        and type(dataset.batches) is MemoryTable
+    ):
+        return None
+    batch, *others = dataset.batches
+    if others or type(batch.labels) is not np.ndarray:
+        return None
+    with np.errstate(all="ignore"):
+        try:
+            return _fit(dataset, batch, options)
+        except np.linalg.LinAlgError:
+            return None
+
+
+def _fit(dataset: Dataset, batch: Batch, options: LogisticOptions) -> LogisticModel | None:
+    census, x = dataset.census, batch.block.dense()
+    alpha, shares = options.strength(census.weight), batch.weights / census.weight
+    means = shares @ x
+    centred = np.empty((1 + len(means), len(x)))
+    centred[0] = 1.0
+    np.subtract(x.T, means[:, None], out=centred[1:])
+    weighted = centred * shares
+    gram = weighted @ centred.T
+    inverse = np.linalg.inv(gram)
+    if not _is_well_posed(gram, inverse):
+        return None
+    ridge = None
+    if alpha:
+        ridge = alpha * (gram.diagonal() if options.standardize else np.ones(len(gram)))
+        ridge[0] = 0.0
+
+    signs = _SIGNS.take(batch.labels)
+    start = _discriminant(inverse, weighted @ signs)
+    centred *= signs
+    found = _newton(centred, shares, ridge, start)
+    if found is None:
+        return None
+    coef, values = found
+    penalty = 0.0 if ridge is None else float((coef * ridge) @ coef) / 2
+    coef[0] -= coef[1:] @ means
+    return LogisticModel(
+        schema=dataset.schema,
+        census=census,
+        notices=dataset.notices,
+        coef=coef[None],
+        means=means,
+        alpha=alpha,
+        standardize=bool(options.standardize),
+        loss=values[-1] - penalty,
+        n_passes=len(values),
+        history=History(np.array(values)),
+    )
+
+
+def _is_well_posed(matrix: Floats, inverse: Floats) -> bool:
+    """Whether no column is nearly a combination of the others. A NaN fails too."""
+    inflation = (matrix.diagonal() * inverse.diagonal()).tolist()
+    return sum(inflation) < _MOST_INFLATION and min(inflation) > 0.5
+
+
+def _discriminant(inverse: Floats, products: Floats) -> Floats:
+    """For two classes, LDA is a multiple of least squares. `products` are with +1 and -1."""
+    events = (1 - float(products[0])) / 2
+    variance = events * (1 - events)
+    products[0] = 0.0
+    coef = inverse @ products
+    explained = float(coef @ products) / (4 * variance)
+    gain = 1 / (1 - min(explained, MOST_EXPLAINED))
+    coef *= -gain / (2 * variance)
+    coef[0] = math.log(events / (1 - events)) - gain * explained * (1 - 2 * events) / (2 * variance)
+    return coef
+
+
+def _newton(
+    signed: Floats, shares: Floats, ridge: Floats | None, coef: Floats
+) -> tuple[Floats, list[float]] | None:
+    """`signed` is terms × rows, with events negated: it gives the log-odds against the truth."""
+    values = [math.inf]
+    for _ in range(_MOST_STEPS):
+        odds = np.exp(coef @ signed)
+        value, totals = float(np.log1p(odds) @ shares), odds + 1.0
+        odds *= shares
+        odds /= totals
+        gradient = signed @ odds
+        odds /= totals
+        hessian = (signed * odds) @ signed.T
+        if ridge is not None:
+            pull = coef * ridge
+            value += float(pull @ coef) / 2
+            gradient += pull
+            hessian.flat[:: len(coef) + 1] += ridge
+        if not value < values[-1] * (1 + 1e-14):
+            return None
+        values.append(value)
+        inverse = np.linalg.inv(hessian)
+        step = inverse @ gradient
+        coef = coef - step
+        decrease, gap = float(step @ gradient) / 2, ROUNDING_GAP * value
+        if decrease**2 <= gap:
+            reach = float(np.abs(step @ signed).max())
+            if reach < SAFE_REACH and decrease * (reach / 2) ** 2 <= gap:
+                values.append(value - decrease)
+                return (coef, values[1:]) if _is_well_posed(hessian, inverse) else None
+    return None
