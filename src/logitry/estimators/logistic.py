@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from logitry.arrays import Floats, Ints
-from logitry.estimators.base import BaseClassifier
+from logitry.estimators.inference import Inference
 from logitry.models.logistic import History, LogisticModel, LogisticOptions, fit_logistic
 from logitry.solvers.descent import GradientDescent
 from logitry.tables.records import Roles
@@ -16,7 +16,7 @@ from logitry.tables.records import Roles
 _OPTIONS = tuple(field.name for field in fields(LogisticOptions))
 
 
-class BaseLogistic(BaseClassifier):
+class BaseLogistic(Inference):
     """What a fitted logistic model shows, however its penalty was chosen."""
 
     model_type = LogisticModel

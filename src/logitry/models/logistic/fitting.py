@@ -10,6 +10,7 @@ from logitry.arrays import Floats
 from logitry.errors import Notice, SeparationError, counted, listing
 from logitry.models.logistic import separation
 from logitry.models.logistic.design import Design
+from logitry.models.logistic.firth import fit_firth
 from logitry.models.logistic.lasso import Lasso
 from logitry.models.logistic.model import History, LogisticModel
 from logitry.models.logistic.objective import LogLoss
@@ -36,7 +37,9 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     alpha = options.strength(design.rows.weight)
 
     factors, stop = term_factors(schema, column_factors), accuracy(design, options)
-    if alpha and options.l1_ratio:
+    if options.firth:
+        fit = fit_firth(design, stop)
+    elif alpha and options.l1_ratio:
         lasso = Lasso.of(dataset, design, factors, options.standardize, stop)
         fit = lasso.fit(alpha, options.l1_ratio)
     else:
@@ -60,6 +63,7 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
         penalty_factor=column_factors,
         fit_intercept=bool(options.fit_intercept),
         class_factors=class_factors,
+        firth=bool(options.firth),
         separating=tuple(np.flatnonzero(fit.separating).tolist()),
         loss=fit.loss,
         converged=fit.solution.status is Status.CONVERGED,

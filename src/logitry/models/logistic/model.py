@@ -10,6 +10,7 @@ import numpy as np
 from logitry.arrays import Array, Floats
 from logitry.blocks.block import Block
 from logitry.models.classifier import Classifier, check_shape
+from logitry.models.logistic.covariance import Covariance
 from logitry.models.logistic.options import LogisticOptions
 
 
@@ -46,6 +47,7 @@ class LogisticModel(Classifier):
     converged: bool = True
     n_passes: int = 0
     history: History = field(default_factory=History)
+    covariance: Covariance | None = None  # a summary attaches it
 
     def block_logits(self, block: Block) -> Array:
         return block.times(self.coef[:, 1:]) + block.put(self.coef[:, :1])
@@ -85,4 +87,6 @@ class LogisticModel(Classifier):
             raise ValueError("`coef` holds a value that is not finite")
         if not all(0 <= term < n_terms for term in self.separating):
             raise ValueError("`separating` names a term that the schema does not have")
+        if self.covariance is not None:
+            self.covariance.check(schema.n_scores, n_terms)
         self.options()

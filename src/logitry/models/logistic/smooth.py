@@ -33,13 +33,14 @@ class Fit:
     separating: Mask
     runaway: Floats | None = None  # a direction along which the classes separate
     l1: Floats | float = 0.0  # the lasso's part of the penalty, which the objective leaves out
+    jeffreys: float = 0.0  # Firth's penalty, which it leaves out too
 
     @property
     def loss(self) -> float:
         """The mean log loss."""
         size = np.abs(self.solution.coef)
         penalty = np.vdot(size, self.l1 + size * self.objective.ridge / 2)
-        return self.solution.values[-1] - float(penalty)
+        return self.solution.values[-1] - float(penalty) - self.jeffreys
 
 
 def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop) -> Fit:

@@ -1,0 +1,171 @@
+"""The table of coefficients, with their errors, tests and intervals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from logitry.arrays import Floats, Mask
+from logitry.errors import InputError, check_choice, counted
+from logitry.inference.analysis import Analysis
+from logitry.inference.comparisons import Comparisons, coefficient_names
+from logitry.inference.distributions import critical_value, two_sided
+from logitry.inference.fit_quality import FitQuality, fit_quality
+from logitry.inference.information import in_every_score
+from logitry.inference.refits import Refits
+from logitry.inference.table import ResultTable, interval_headings
+from logitry.inference.validity import flaw_notes
+from logitry.models.logistic import LogisticModel
+from logitry.models.logistic.covariance import Covariance
+from logitry.tables.schema import level_term
+from logitry.threads import serial_blas
+
+Interval: TypeAlias = Literal["wald", "profile"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Summary(ResultTable, FitQuality):
+    """The arrays follow `terms`. With three or more classes, they have a row to each comparison.
+
+    The table itself has a row for each reference level too.
+    """
+
+    terms: list[str]
+    comparisons: list[str]
+    coef: Floats
+    se: Floats
+    z: Floats
+    p: Floats
+    lower: Floats
+    upper: Floats
+    odds_ratio: Floats
+    covariance: Covariance | None
+
+
+@serial_blas
+def summarise(analysis: Analysis, interval: Interval | None = None, level: float = 0.95) -> Summary:
+    model = analysis.model
+    interval = _chosen(interval, analysis)
+    comparisons, terms = Comparisons.of(model.schema), coefficient_names(model.schema)
+    arrays = _figures(analysis, comparisons.weights, interval, level)
+    labels, figures, remarks = _rows(analysis, comparisons.names, terms, arrays)
+    quality, sentences = fit_quality(analysis)
+    is_t = analysis.covariance is not None and analysis.covariance.df is not None
+    headings = {"coef": "coefficient", "se": "std. error", "z": "t" if is_t else "z", "p": "p"}
+    headings |= {"odds_ratio": "odds ratio"} | interval_headings(level, "odds_ratio_")
+    arrays["odds_ratio"] = odds_ratios(arrays["coef"])
+    return Summary(
+        title=_title(analysis, comparisons),
+        labels=labels,
+        figures=figures,
+        headings=headings,
+        remarks=remarks,
+        notes=sentences + _notes(analysis, interval, level) + flaw_notes(remarks),
+        terms=terms,
+        comparisons=comparisons.names,
+        covariance=analysis.covariance,
+        **{name: each[0] if len(each) == 1 else each for name, each in arrays.items()}
+        | vars(quality),
+    )
+
+
+def odds_ratios(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.exp(log_odds)
+
+
+def _chosen(interval: Interval | None, analysis: Analysis) -> Interval:
+    check_choice("interval", interval, ("wald", "profile", None))
+    if interval == "profile" and analysis.method != "model-based":
+        raise InputError(
+            "Profile intervals trust the likelihood, so they cannot be robust or clustered, or "
+            "allow for sampling or class weights. Leave out `interval`."
+        )
+    return interval or ("profile" if analysis.model.firth else "wald")
+
+
+def _figures(
+    analysis: Analysis, weights: Floats, interval: Interval, level: float
+) -> dict[str, Floats]:
+    """Each is comparisons × (1 + terms)."""
+    coef, covariance = weights @ analysis.model.coef + 0.0, analysis.covariance
+    df, se = covariance.df if covariance else None, np.full(coef.shape, np.nan)
+    critical, is_valid = critical_value(level, df), np.zeros(coef.shape[1], bool)
+    if covariance is not None:
+        is_valid = covariance.inverse_scale > 0
+        is_valid[list(analysis.flaws)] = False
+        se[:, is_valid] = [covariance.errors(scores)[is_valid] for scores in weights]
+    figures = {"coef": coef, "se": se, "z": coef / se, "p": two_sided(coef / se, df)}
+    figures |= {"lower": coef - critical * se, "upper": coef + critical * se}
+    if interval == "profile" and is_valid.any():
+        for name, profiled in _profiled(analysis, weights, is_valid, critical).items():
+            figures[name][:, is_valid] = profiled.reshape(len(weights), -1)
+    return figures
+
+
+def _profiled(analysis: Analysis, weights: Floats, wanted: Mask, z: float) -> dict[str, Floats]:
+    assert analysis.covariance is not None
+    sums = in_every_score(weights, analysis.covariance.standardised(np.eye(len(wanted))[wanted]))
+    refits = Refits(analysis)
+    lower, upper = refits.bounds(sums, z)
+    if not analysis.model.firth:
+        return {"lower": lower, "upper": upper}
+    roots = np.sqrt(refits.statistics(sums[:, None])) * np.sign(sums @ analysis.fit.coef[0])
+    return {"lower": lower, "upper": upper, "z": roots, "p": two_sided(roots)}
+
+
+def _rows(
+    analysis: Analysis, comparisons: list[str], terms: list[str], arrays: dict[str, Floats]
+) -> tuple[dict[str, list[str]], dict[str, Floats], list[str]]:
+    """The table's labels, figures and remarks: each comparison's terms and reference levels."""
+    references, flaws = _references(analysis.model), analysis.flaws
+    rows: list[tuple[str, int, str]] = []
+    for place in range(not analysis.model.fit_intercept, len(terms)):
+        rows += [(references[place], -1, "reference")] if place in references else []
+        remark = flaws.get(place, "")
+        rows.append((terms[place], -1 if remark == "aliased" else place, remark))
+    names, places, remarks = map(list, zip(*rows, strict=True))
+    blank = np.full((len(comparisons), 1), np.nan)
+    figures = {name: np.hstack([array, blank])[:, places] for name, array in arrays.items()}
+    figures["coef"][:, np.equal(remarks, "reference")] = 0.0
+    figures["odds_ratio"] = odds_ratios(figures["coef"])
+    figures |= {f"odds_ratio_{end}": odds_ratios(figures[end]) for end in ("lower", "upper")}
+    labels = {"term": names * len(comparisons)}
+    if len(comparisons) > 1:
+        labels = {"comparison": [each for each in comparisons for _ in names]} | labels
+    return labels, figures, remarks * len(comparisons)
+
+
+def _references(model: LogisticModel) -> dict[int, str]:
+    """Each reference level's name, by the place of the coefficient that follows it."""
+    categories = model.schema.categories
+    return {
+        1 + term.places.start: level_term(term.name, categories[term.name].levels[0])
+        for term in model.schema.whole_terms
+        if term.name in categories and 0 < len(term.places) < len(categories[term.name].levels)
+    }
+
+
+def _title(analysis: Analysis, comparisons: Comparisons) -> str:
+    model, rows = analysis.model, counted(analysis.dataset.census.n_used, "row")
+    kind = "Firth's logistic" if model.firth else "Logistic" if len(model.coef) == 1 else "Softmax"
+    target = "" if model.schema.target is None else f" of {model.schema.target!r}"
+    if analysis.assumed.weights == "counts":
+        rows += f" that count as {analysis.sample_size:,.10g}"
+    return f"{kind} regression{target} on {rows}: the log-odds of {comparisons.description}"
+
+
+def _notes(analysis: Analysis, interval: Interval, level: float) -> tuple[str, ...]:
+    model, notes = analysis.model, list(analysis.notes)
+    if analysis.covariance is not None:
+        kind = "Wald's" if interval == "wald" else "from the profile likelihood"
+        if model.firth and interval == "profile":
+            kind = "from the penalised profile likelihood, and z and p from its ratio"
+        notes[0] += f" The odds ratios' {100 * level:.6g}% intervals are {kind}."
+    if model.class_factors is not None:
+        notes.append("Class weights move the intercept by the log of their ratio.")
+    if model.decision.shift:
+        notes.append("The intercept is the fit's own. Predictions shift it to other base rates.")
+    return tuple(notes)

@@ -1,0 +1,112 @@
+"""Firth's estimate: the mode under Jeffreys' prior, which is finite and has less bias."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logitry.arrays import Floats, namespace
+from logitry.blocks.batch import Batch
+from logitry.errors import InputError
+from logitry.models.logistic.design import Design
+from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.models.logistic.redundancy import aliased_terms
+from logitry.models.logistic.sampling import draw_sample
+from logitry.models.logistic.separation import weak_prior
+from logitry.models.logistic.smooth import Fit
+from logitry.models.logistic.solving import minimise
+from logitry.models.logistic.start import Sketch, starting_point
+from logitry.reductions.likelihood import linear_logits
+from logitry.reductions.stacked import quadratic_forms, softplus, tiles, weighted_sums
+from logitry.solvers.inverses import Cholesky
+from logitry.solvers.objective import Approximation, Inverse, Point, Stop
+from logitry.solvers.quasi_newton import quasi_newton
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class FirthLoss:
+    """The mean log loss less half the log determinant of its Hessian, over the sample size."""
+
+    loss: LogLoss
+    sample_size: float
+
+    def at(self, coef: Floats) -> Point:
+        [value], [gradient] = self.at_each(coef)
+        return Point(coef, float(value), gradient[None])
+
+    def at_each(self, coefs: Floats) -> tuple[Floats, Floats]:
+        """The values and gradients of candidates × (1 + terms), in two passes for them all."""
+        rows, scale = self.loss.rows, self.loss.inverse_scale
+        coefs, scales = coefs * scale, np.outer(scale, scale)
+        losses, grams = rows.fold(
+            partial(_losses_and_grams, coefs), lambda a, b: (a[0] + b[0], a[1] + b[1])
+        )
+        hessians = grams * (scales / rows.weight) + np.diag(scale == 0)
+        signs, log_determinants = np.linalg.slogdet(hessians)
+        # So far out that the rows have no curvature left, the penalty is infinite.
+        is_lost = (signs <= 0) | ~np.isfinite(log_determinants)
+        hessians[is_lost], log_determinants[is_lost] = np.eye(len(scale)), -np.inf
+        inverses = np.linalg.inv(hessians) * (scales / self.sample_size)
+        gradients = rows.fold(partial(_gradients, coefs, inverses)) * (scale / rows.weight)
+        return losses / rows.weight - log_determinants / (2 * self.sample_size), gradients
+
+    def curvature(self, coef: Floats) -> Inverse:
+        """The penalty's own is left out: it is dear, and secants soon make up for it."""
+        return Cholesky(self.loss.hessian(coef))
+
+    def approximations(self) -> list[Approximation]:
+        return [Approximation(0.5, self.curvature)]
+
+    def reach(self, step: Floats) -> float:
+        return self.loss.reach(step)
+
+
+def fit_firth(design: Design, stop: Stop) -> Fit:
+    objective = LogLoss(design.rows, 1, design.inverse_scale, np.zeros_like(design.inverse_scale))
+    if design.n_scores > 1:
+        raise InputError(
+            f"`firth=True` is for two classes, but there are {design.n_scores}. Leave it out: any "
+            "term that separates the classes then gets a weak prior."
+        )
+    if objective.size > MOST_DENSE:
+        raise InputError(
+            f"`firth=True` takes up to {MOST_DENSE:,} coefficients, but there are "
+            f"{objective.size:,}. Use fewer columns, or a penalty (`alpha`) instead."
+        )
+    sample = draw_sample(design)
+    sketch = Sketch.of(design, sample or design.rows)
+    aliased = ~objective.free | aliased_terms(design, objective.free, sketch.gram)
+    objective = objective.without(aliased)
+    # Any weak prior has a finite mode close to Firth's, and this one's passes cost far less.
+    near = replace(objective, ridge=np.append(0.0, weak_prior(design)), sample=sample)
+    roughly = Stop(1.0, 0.01 / design.sample_size, 100)
+    guess = minimise(near, partial(starting_point, design, sketch=sketch), roughly)
+    firth = FirthLoss(objective, design.sample_size)
+    solution = quasi_newton(firth, firth.at(guess.coef), stop)
+    penalty = solution.values[-1] - objective.at(solution.coef).value
+    return Fit(objective, solution, aliased, np.zeros_like(aliased), jeffreys=penalty)
+
+
+def _losses_and_grams(coefs: Floats, batch: Batch) -> tuple[Floats, Floats]:
+    losses, grams = np.zeros(len(coefs)), np.zeros((*coefs.shape, coefs.shape[1]))
+    for tile in tiles(batch, len(coefs)):
+        xp = namespace(tile.labels)
+        against = linear_logits(tile, coefs) * (1.0 - 2.0 * xp.astype(tile.labels, xp.float64))
+        each = softplus(against)
+        losses += weighted_sums(each, tile)
+        grams += tile.block.bordered_grams(xp.exp(against - 2.0 * each) * tile.weights)
+    return losses, grams
+
+
+def _gradients(coefs: Floats, inverses: Floats, batch: Batch) -> Floats:
+    """It is as if each row's leverage were shared between two more rows, one of each class."""
+    total = np.zeros(coefs.shape)
+    for tile in tiles(batch, max(coefs.shape)):
+        xp = namespace(tile.labels)
+        lean = xp.tanh(linear_logits(tile, coefs) / 2) / 2  # p - ½
+        leverages = (0.25 - lean * lean) * quadratic_forms(tile.block, inverses)
+        residuals = lean * (1.0 + leverages) + (0.5 - xp.astype(tile.labels, xp.float64))
+        total += tile.block.bordered_times(residuals * tile.weights)
+    return total

@@ -1,0 +1,80 @@
+"""Sums for a whole stack of candidate coefficients, which share one reading of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.blocks.batch import Batch
+from logitry.blocks.block import Block
+from logitry.blocks.dense import DEVICE_CELLS, DenseBlock
+from logitry.reductions.likelihood import Slope, linear_logits
+
+_CACHED_CELLS = 2**15
+
+
+def runs(block: Block, cells_to_a_row: int) -> Iterator[slice]:
+    """Few enough rows at a time for the work on them to stay in the cache."""
+    is_here = isinstance(block.put(np.zeros(0)), np.ndarray)
+    step = max((_CACHED_CELLS if is_here else DEVICE_CELLS // 8) // cells_to_a_row, 256)
+    n_rows = block.shape[0]
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def tiles(batch: Batch, cells_to_a_row: int) -> Iterator[Batch]:
+    assert batch.labels is not None
+    weights = batch.weights
+    for rows in runs(batch.block, cells_to_a_row):
+        offset = None if batch.offset is None else batch.offset[:, rows]
+        yield Batch(batch.block.take(rows), batch.start, batch.labels[rows], weights[rows], offset)
+
+
+def bordered(block: Block) -> Array:
+    """[1, X]ᵀ, dense."""
+    x = block.dense()
+    xp = namespace(x)
+    return xp.concat([xp.ones((1, x.shape[0]), dtype=xp.float64, device=x.device), x.T])
+
+
+def stacked_slopes(batch: Batch, coefs: Floats) -> Floats:
+    """For each of candidates × scores × (1 + terms): the loss, then its flattened gradient."""
+    if coefs.shape[1] > 1 or len(coefs) < 4:
+        slopes = [Slope.of(batch, coef) for coef in coefs]
+        return np.array([np.append(slope.loss, slope.gradient) for slope in slopes])
+    total = np.zeros((len(coefs), 1 + coefs.shape[2]))
+    for tile in tiles(batch, len(coefs)):
+        if isinstance(tile.block, DenseBlock):
+            tile = tile.with_block(DenseBlock(tile.block.dense()))  # centred once, used twice
+        xp = namespace(tile.labels)
+        sign = 1.0 - 2.0 * xp.astype(tile.labels, xp.float64)
+        against = linear_logits(tile, coefs[:, 0]) * sign
+        losses = softplus(against)
+        total[:, 0] += weighted_sums(losses, tile)
+        total[:, 1:] += tile.block.bordered_times(xp.exp(against - losses) * (sign * tile.weights))
+    return total
+
+
+def softplus(values: Array) -> Array:
+    """log(1 + exp(x)), which is the loss of a row whose other class has the log-odds x."""
+    xp = namespace(values)
+    size = xp.abs(values)
+    return (values + size) / 2 + xp.log1p(xp.exp(-size))
+
+
+def weighted_sums(values: Array, batch: Batch) -> Floats:
+    return to_host(values @ batch.weights)
+
+
+def quadratic_forms(block: Block, matrices: Floats) -> Array:
+    """xᵀ·M·x as matrices × rows, where x is a row with a 1 before it. Mind the block's size."""
+    x = bordered(block)
+    xp, (count, width, _) = namespace(x), matrices.shape
+    if count <= max(2, width // 4):
+        products = (block.times(each[:, 1:]) + block.put(each[:, :1]) for each in matrices)
+        return xp.stack([xp.sum(product * x, axis=0) for product in products])
+    first, second = np.triu_indices(width)
+    upper = matrices[:, first, second] + matrices[:, second, first] * (first < second)
+    pairs = xp.take(x, block.put(first), axis=0) * xp.take(x, block.put(second), axis=0)
+    return block.put(upper) @ pairs
