@@ -172,6 +172,11 @@ def used_codes(column: Levels) -> list[int]:
     return codes
 
 
+def folded(text: str) -> str:
+    """Without its padding, its letter case, or the width of its letters."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
 class LevelIndex:
     """Finds a known level as it is, or else however another file or library would spell it."""
 
@@ -201,7 +206,7 @@ class LevelIndex:
 
     @staticmethod
     def _spellings(value: Label) -> list[Label]:
-        text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
+        text = folded(str(value))
         try:
             return [text, float(value)]
         except ValueError:

@@ -121,7 +121,7 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
         by_column=bool(categorical) or options.missing != "error" or options.formula is not None,
         given=roles.given,
         # Leaving a column out would move those that `categorical` gives by position.
-        insisted=None if len(kinds) < len(categorical) else in_formula,
+        insisted=None if roles.y is None or len(kinds) < len(categorical) else in_formula,
     )
 
 

@@ -1,6 +1,6 @@
 """The largest inputs that are taken. Anything larger is refused at once, and not after an hour."""
 
-from logitry.errors import InputError
+from logitry.errors import InputError, counted
 
 MOST_CLASSES = 2_000
 MOST_LEVELS = 1_000_000
@@ -8,6 +8,15 @@ MOST_LEVELS = 1_000_000
 MOST_COLUMNS = 200_000
 MOST_LIBSVM_COLUMNS = 20_000_000
 LONGEST_LINE = 32_000_000  # bytes
+
+
+def continuous_target(name: str, n_distinct: int, n_rows: int, example: object) -> InputError:
+    return InputError(
+        f"The target {name!r} looks continuous: it has {counted(n_distinct, 'distinct value')} in "
+        f"{counted(n_rows, 'row')}, such as {example!r}. A classifier takes up to "
+        f"{MOST_CLASSES:,} classes, as text or whole numbers. Choose another column, or cut this "
+        "one into ranges."
+    )
 
 
 def check_columns(count: int, where: str) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -17,10 +18,12 @@ from logitry.errors import InputError, Notice, listing
 from logitry.tables.cells import from_arrow, from_numpy
 from logitry.tables.columns import Chunk, Column, Kind, Levels, Numbers
 from logitry.tables.limits import check_columns
+from logitry.tables.memmaps import is_large_memmap, mapped_chunks
 from logitry.tables.source import Request, Source, position
 from logitry.tables.table import MemoryTable, row_ranges
 from logitry.threads import ordered_map
 
+_WORTH_FACTORISING = 2_000
 _NUMBER_OR_DATE = re.compile(r"\W*\d|[A-Za-z]{3,9}\W+(?:[A-Za-z]{3,9}\W+)?\d+\D+\d\d")
 
 
@@ -35,16 +38,29 @@ def open_array(x: NDArray[Any], request: Request) -> Source:
         fields = {name: from_numpy(x[field], field) for name, field in spelling.items()}
         return _open_columns(len(x), fields, features, request, is_named=True)
     names = names_by_position(x.shape, request)
-    if x.dtype.kind in "fiub" and not request.by_column and not np.ma.is_masked(x):
-        x = as_floats(np.asarray(x))
-        block = numpy_block(x, compiled=x.size >= CELLS_WORTH_COMPILING)
-        return open_block(block, x.size, names)
+    if x.dtype.kind in "fiub" and not np.ma.is_masked(x):
+        x = np.asarray(x)
+        if is_large_memmap(x):
+            chunks = mapped_chunks(x, partial(_numeric_chunk, names, request.by_column))
+            return Source(chunks, len(x), names, is_named=False)
+        if not request.by_column:
+            block = numpy_block(as_floats(x), compiled=x.size >= CELLS_WORTH_COMPILING)
+            return open_block(block, x.size, names)
     if np.ma.is_masked(x):
         x = np.ma.filled(x.astype(float if x.dtype.kind in "fiub" else object), np.nan)
+    return _open_columns(len(x), _array_columns(x, names), names, request, is_named=False)
+
+
+def _array_columns(x: NDArray[Any], names: tuple[str, ...]) -> dict[str, Column]:
     # Flags in a numeric array are numbers, whichever way the array is read.
     x = np.asarray(x).view(np.uint8) if x.dtype.kind == "b" else np.asarray(x)
-    columns = {name: from_numpy(x[:, index], name) for index, name in enumerate(names)}
-    return _open_columns(len(x), columns, names, request, is_named=False)
+    return {name: from_numpy(x[:, index], name) for index, name in enumerate(names)}
+
+
+def _numeric_chunk(names: tuple[str, ...], by_column: bool, x: NDArray[Any]) -> Chunk:
+    if by_column:
+        return Chunk(0, len(x), _array_columns(x, names))
+    return Chunk(0, len(x), {}, numpy_block(as_floats(x), compiled=True))
 
 
 def open_sparse(x: Any, request: Request) -> Source:
@@ -152,6 +168,12 @@ def _numbers_in_place(native: Any, key: Any) -> NDArray[Any] | None:
 def from_series(series: nw.Series[Any], name: str) -> Column:
     native = series.to_native()
     stored = getattr(native, "dtype", None)
+    if isinstance(stored, np.dtype) and stored.kind == "O" and len(series) > _WORTH_FACTORISING:
+        with suppress(TypeError):  # a cell that cannot be hashed is reported below
+            codes, distinct = native.factorize()
+            return from_numpy(np.append(np.asarray(distinct, object), np.array([None])), name)[
+                codes
+            ]
     if isinstance(stored, np.dtype) or stored == "Object":
         return from_numpy(series.to_numpy(), name)
     column = from_arrow(series.to_arrow(), name)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from logitry.arrays import Floats
-from logitry.errors import InputError, Notice, counted, listing, suggestion
+from logitry.errors import InputError, Notice, listing, suggestion
 from logitry.tables.cells import LevelIndex, as_levels
 from logitry.tables.columns import Column, Label, Levels
-from logitry.tables.limits import MOST_CLASSES, MOST_LEVELS
+from logitry.tables.limits import MOST_CLASSES, MOST_LEVELS, continuous_target
 from logitry.tables.records import Records, Roles
 from logitry.tables.schema import Category, ColumnOptions, Schema
 from logitry.tables.source import Source
+from logitry.tables.spellings import respelt
 from logitry.tables.table import Table
 
 
@@ -28,24 +29,24 @@ class LevelTally:
 
     @classmethod
     def of(cls, name: str, column: Levels, weights: Floats | None) -> LevelTally:
-        values: list[Label | None] = [None, *column.values]
-        totals = np.bincount(np.add(column.codes, 1, dtype=np.intp), weights, len(values))
+        totals = np.bincount(np.add(column.codes, 1, dtype=np.intp), weights)
+        used = np.flatnonzero(totals)
         found: dict[Label | None, float] = {}
-        for value, total in zip(values, totals.tolist(), strict=True):
-            if total:
-                found[value] = found.get(value, 0) + total
+        for code, total in zip(used.tolist(), totals[used].tolist(), strict=True):
+            value = column.values[code - 1] if code else None
+            found[value] = found.get(value, 0) + total
+        _check_levels(name, len(found))
         return cls(name, found, tuple(column.values) if column.order_is_declared else ())
 
     def merge(self, other: LevelTally) -> LevelTally:
         weights = dict(self.weights)
         for level, weight in other.weights.items():
             weights[level] = weights.get(level, 0) + weight
-        if len(weights) > MOST_LEVELS:
-            raise InputError(
-                f"Column {self.name!r} has more than {MOST_LEVELS:,} distinct values, which is "
-                "the limit. Group them, or leave the column out."
-            )
-        return LevelTally(self.name, weights, tuple(dict.fromkeys(self.declared + other.declared)))
+        _check_levels(self.name, len(weights))
+        declared = self.declared
+        if other.declared != declared:
+            declared = tuple(dict.fromkeys(declared + other.declared))
+        return LevelTally(self.name, weights, declared)
 
     def ordered(self) -> list[Label]:
         """In the declared order, else numbers by value and then text by code point."""
@@ -53,6 +54,14 @@ class LevelTally:
         levels.sort(key=lambda level: (isinstance(level, str), level))
         places = {level: place for place, level in enumerate(self.declared)}
         return sorted(levels, key=lambda level: places.get(level, len(places)))
+
+
+def _check_levels(name: str, count: int) -> None:
+    if count > MOST_LEVELS:
+        raise InputError(
+            f"Column {name!r} has more than {MOST_LEVELS:,} distinct values, which is the limit. "
+            "Group them, or leave the column out."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,15 +95,22 @@ class Survey:
 
     @classmethod
     def of(
-        cls, records: Records, features: Collection[str], categorical: Collection[str], means: bool
+        cls,
+        records: Records,
+        features: Collection[str],
+        categorical: Collection[str],
+        means: bool,
+        target: str = "y",
     ) -> Survey:
         chunk, weights = records.chunk, records.weights
         columns = {
             name: _tally(name, chunk.columns[name], weights, name in categorical, means)
             for name in (features if chunk.matrix is None else ())
         }
-        labels = None if records.labels is None else LevelTally.of("y", records.labels, weights)
+        labels = None if records.labels is None else LevelTally.of(target, records.labels, weights)
         n_used = chunk.n_rows if weights is None else int(np.count_nonzero(weights))
+        if labels and len(labels.weights) > MOST_CLASSES:
+            raise continuous_target(target, len(labels.weights), n_used, labels.ordered()[0])
         return cls(n_used, labels, columns)
 
     def merge(self, other: Survey) -> Survey:
@@ -158,7 +174,10 @@ def learn_schema(
     references = {
         _feature(key, features): level for key, level in reference_levels(options).items()
     }
-    survey = records.fold(lambda part: Survey.of(part, features, references, missing != "error"))
+    target = roles.y if isinstance(roles.y, str) else None
+    survey = records.fold(
+        lambda part: Survey.of(part, features, references, missing != "error", target or "y")
+    )
     if survey.n_used == 0:
         raise InputError(
             "There are no rows to fit: each has a missing value or a weight of zero. Check the "
@@ -166,8 +185,9 @@ def learn_schema(
             if source.n_rows
             else "There are no rows to fit (0 samples). Check that the data were read."
         )
+    # What is typed into a file is joined. What a program has put in a frame is taken as meant.
+    survey, notices = _respelt(survey, references, joins=source.verbatim is not None)
     numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}
-    target = roles.y if isinstance(roles.y, str) else None
     classes = (
         () if survey.labels is None else classes_of(survey.labels, survey.n_used, target or "y")
     )
@@ -191,7 +211,24 @@ def learn_schema(
         has_offset=roles.offset is not None,
         offset=roles.offset if isinstance(roles.offset, str) else None,
     )
-    return schema, ()
+    return schema, notices
+
+
+def _respelt(
+    survey: Survey, as_written: Collection[str], *, joins: bool
+) -> tuple[Survey, tuple[Notice, ...]]:
+    notices: list[Notice] = []
+
+    def tidied(tally: LevelTally) -> LevelTally:
+        weights, more = respelt(tally.name, tally.weights, joins=joins)
+        notices.extend(more)
+        return LevelTally(tally.name, weights, tally.declared)
+
+    columns = {
+        name: tidied(tally) if isinstance(tally, LevelTally) and name not in as_written else tally
+        for name, tally in survey.columns.items()
+    }
+    return Survey(survey.n_used, survey.labels and tidied(survey.labels), columns), tuple(notices)
 
 
 def _feature(key: str | int, features: tuple[str, ...]) -> str:
@@ -227,12 +264,7 @@ def classes_of(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
     classes = LevelTally(name, tally.weights, ()).ordered()
     fractions = [label for label in classes if isinstance(label, float) and not label.is_integer()]
     if fractions or len(classes) > min(max(n_rows // 2, 30), MOST_CLASSES):
-        raise InputError(
-            f"The target {name!r} looks continuous: it has "
-            f"{counted(len(classes), 'distinct value')} in {counted(n_rows, 'row')}, such as "
-            f"{(fractions or classes)[0]!r}. A classifier takes up to {MOST_CLASSES:,} classes, as "
-            "text or whole numbers. Choose another column, or cut this one into ranges."
-        )
+        raise continuous_target(name, len(classes), n_rows, (fractions or classes)[0])
     if len({isinstance(label, str) for label in classes}) > 1:
         raise InputError(
             f"The target {name!r} mixes numbers and text: {listing(classes)}. Give it one type."

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitry.errors import InputError, listing
-from logitry.tables.columns import Chunk, Column, Numbers
+from logitry.tables.cells import used_codes
+from logitry.tables.columns import Chunk, Column, Levels, Numbers
 from logitry.tables.files.pieces import Job
 from logitry.tables.files.sheet import Sheet
+from logitry.tables.limits import MOST_CLASSES, continuous_target
 from logitry.tables.memory import names_by_position
 from logitry.tables.source import Request, name_key
 from logitry.tables.text.clues import Clues
@@ -112,6 +114,7 @@ class Read(NamedTuple):
 class PieceReader:
     styles: Mapping[str, Style]  # in the order of each job's columns
     gaps: tuple[str, ...]
+    target: str | None = None
 
     def __call__(self, job: Job) -> Read:
         return self.read(job, job.load())
@@ -123,6 +126,9 @@ class PieceReader:
             column, clues[name] = convert(array, name, style, gaps, job.number)
             if column is not None:
                 columns[name] = column
+        labels = columns.get(self.target or "")
+        if isinstance(labels, Levels) and len(used := used_codes(labels)) > MOST_CLASSES:
+            raise continuous_target(self.target or "", len(used), len(table), labels.values[0])
         chunk = Chunk(0, len(table), self._side_by_side(columns, len(table)))
         return Read(job.number, chunk, Findings((len(table),), clues))
 

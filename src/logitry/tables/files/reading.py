@@ -45,13 +45,14 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
     judge = Judge({}, request.kinds, habits, is_scoring=request.positions is not None)
     optional = set(request.optional(selection.features))
 
+    target = None if "y" in request.given else next(iter(request.roles), None)
     jobs = Jobs(sheets, selection.places, "Reading", loaded=placing is None)
     pieces = (placing or store.lazy)(jobs)
     styles, tried = _first_styles(sheets, selection, judge, optional), []
     while styles not in tried:
         tried.append(styles)
         reads = None  # gives back its room before the next takes any
-        reads = pieces.map(PieceReader(styles, habits.gaps)).keep()
+        reads = pieces.map(PieceReader(styles, habits.gaps, target)).keep()
         findings = reads.fold(lambda read: read.findings)
         store.check()
         clues = findings.clues
