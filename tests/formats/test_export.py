@@ -19,7 +19,9 @@ from samples import mixed, numbers
 
 LINEAR = [lg.LogisticRegression, lg.LinearDiscriminantAnalysis]
 MODELS = [*LINEAR, lg.QuadraticDiscriminantAnalysis, lg.GaussianNB]
-pytestmark = pytest.mark.filterwarnings("ignore::logitry.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::logitry.errors.DataWarning", "ignore:Series.values returning"
+)
 
 
 def on_duckdb(model, frame, **options):
@@ -110,7 +112,7 @@ def test_every_transform_on_integers(term):
 
 def test_rows_that_python_refuses_get_no_prediction():
     data = frame().assign(age=lambda data: data.age.abs())
-    formula = "log(age) + I(1 / (income - 7) > 0) + sqrt(income) + region"
+    formula = "log(age) + I(1 / (income - 7) > 2e-5) + sqrt(income) + region"
     model = lg.LogisticRegression(formula=formula).fit(data, "outcome")
     rows = data[:7].copy()
     rows.loc[:2, "age"], rows.loc[3:4, "income"] = [0, np.nan, np.inf], [7, -1]
@@ -178,12 +180,30 @@ def test_users_words_stay_text():
 
 @pytest.mark.parametrize("kind", [lg.LogisticRegression, lg.GaussianNB])
 def test_more_terms_than_sqlite_has_columns_or_depth(kind):
-    X, y = numbers(2200, 1100)
-    data = pd.DataFrame(X).add_prefix("c").assign(shop=[f"s{row}" for row in range(2200)])
+    X, y = numbers(2100, 1010)
+    data = pd.DataFrame(X).add_prefix("c").assign(shop=[f"s{row}" for row in range(2100)])
     model = kind(**{"alpha": 10.0} if kind in LINEAR else {}).fit(data, y)
     assert_allclose(
         on_sqlite(model, data[::300]).p_1, model.predict_proba(data[::300])[:, 1], 0, 1e-8
     )
+
+
+def test_sql_reads_only_the_columns_that_count():
+    data = frame().assign(same=1.0, lone="only")
+    model = lg.LogisticRegression().fit(data, "outcome")
+    found = on_sqlite(model, data.drop(columns=["same", "lone"]))
+    assert_allclose(found.p_b, model.predict_proba(data)[:, 1])
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("formula", ["region", "lone * age + lone:region", "age * C(shop)"])
+def test_unusual_designs(kind, formula):
+    data = frame(n_rows=1400).assign(lone="only", shop=np.arange(1400) % 135)
+    model = kind(formula=formula, **{"alpha": 0.1} if kind is LINEAR[0] else {})
+    if formula.endswith("(shop)") and kind is lg.QuadraticDiscriminantAnalysis:
+        data["shop"] %= 12
+    model.fit(data, "outcome")
+    assert_matches(model, data[:12].assign(lone=["only", "new"] * 6, shop=np.arange(-3, 9)))
 
 
 def test_what_cannot_be_exported_is_refused_by_name(monkeypatch):

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,26 +18,42 @@ Destination = Annotated[
 Offset = Annotated[
     str | None, option(None, "COL", "The offset, or 0 for none; the fit's by default.")
 ]
+Reasons = Annotated[
+    int | None, option(None, "N", "Add the N columns that moved each row's log-odds the most.")
+]
 
 
 def predict(
-    model: ModelPath, reading: Reading, destination: Destination = None, offset: Offset = None
+    model: ModelPath,
+    reading: Reading,
+    destination: Destination = None,
+    offset: Offset = None,
+    reasons: Reasons = None,
 ) -> None:
     """Write each row with its prediction and its probabilities."""
     from logitry.formats import rows
     from logitry.formats.model_file import load
-    from logitry.models.scored_rows import ScoredRows
+    from logitry.models.scored_rows import ScoredRows, reason_columns
     from logitry.tables.dataset import conform
     from logitry.tables.records import Roles
 
+    if reasons is not None and reasons < 1:
+        raise InputError(f"`reasons` cannot be {reasons}. Give a whole number from 1 up.")
     if destination == Path("-"):
         destination = None
     if destination:
         rows.check_format(destination)
     check_output(destination, model, *reading.data)
     fitted = load(model)
-    dataset = conform(fitted.schema, reading.files, Roles(offset=0 if offset == "0" else offset))
-    scored = ScoredRows(fitted, dataset)
+    roles, extra = Roles(offset=0 if offset == "0" else offset), None
+    dataset = conform(fitted.schema, reading.files, roles)
+    if reasons:
+        from logitry.models.reasons import Explainer
+
+        extra = partial(
+            reason_columns, Explainer.of(fitted, dataset.encoder, roles.offset), reasons
+        )
+    scored = ScoredRows(fitted, dataset, extra)
     if destination is None:
         for lines in rows.csv_lines(scored):
             _show(lines)

@@ -65,7 +65,8 @@ class Classifier(ABC):
         for rows, shares, block in stand_ins:
             np.add.at(means.T, rows, (self.block_logits(block) * shares).T)
             is_unseen[rows] = True
-        return np.where(is_unseen, means, logits)
+        means[:, ~is_unseen] = logits[:, ~is_unseen]
+        return means
 
 
 def check_shape(name: str, array: Floats, *shape: int) -> None:

@@ -22,7 +22,7 @@ from logitry.models.classifier import Classifier
 from logitry.models.gaussian import GaussianModel, NaiveBayesModel, QdaModel
 from logitry.models.gaussian.base import as_scores
 from logitry.models.logistic import LogisticModel
-from logitry.models.scoring import checked_logits, gather
+from logitry.models.scoring import as_class_places, checked_logits, gather
 from logitry.models.shapley import shares
 from logitry.tables.census import Census
 from logitry.tables.columns import Label
@@ -51,7 +51,7 @@ def explain(
 ) -> tuple[Explanation, tuple[Notice, ...]]:
     schema = model.schema
     dataset = conform(schema, data, Roles(offset=offset), lazy=True)
-    explainer = Explainer(model, dataset.encoder, schema.has_offset or offset is not None)
+    explainer = Explainer.of(model, dataset.encoder, offset)
     source, cells_a_row = dataset.source, len(explainer.columns) * schema.n_scores
     if not source.defer and source.n_rows * cells_a_row > MOST_CELLS:
         raise InputError(
@@ -78,12 +78,15 @@ def _explain_part(explainer: Explainer, records: Records) -> tuple[Floats, Censu
 class Explainer:
     model: Classifier
     encoder: Encoder
-    has_offset: bool
+    columns: tuple[str, ...]  # the model's, and then any offset
 
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        schema = self.model.schema
-        return (*schema.columns, *[schema.offset or "offset"] * self.has_offset)
+    @classmethod
+    def of(cls, model: Classifier, encoder: Encoder, offset: Any = None) -> Explainer:
+        schema = model.schema
+        if offset is None and not schema.has_offset:
+            return cls(model, encoder, schema.columns)
+        name = offset if isinstance(offset, str) else schema.offset or "offset"
+        return cls(model, encoder, (*schema.columns, name))
 
     @cached_property
     def baseline(self) -> Floats:
@@ -98,21 +101,21 @@ class Explainer:
                     logits = logits - as_scores(model.scales[:, span] ** 2 @ variances) / 2
         return self._sign * logits[:, 0]
 
-    def strongest(
-        self, records: Records, batch: Batch, logits: Floats, chosen: Ints, count: int
-    ) -> tuple[Ints, Floats]:
+    def strongest(self, records: Records, count: int) -> tuple[Ints, Floats]:
         """Rows × count: the columns that matter most, and their contributions.
 
-        Those are to the event's log-odds, or to the chosen class's against its closest rival.
+        Those are to the event's log-odds, or to the predicted class's against its closest rival.
         """
-        places, sizes = [], []
+        batch = self.encoder(records)
+        logits = checked_logits(self.model, self.encoder.locate, batch)
+        chosen, places, sizes = as_class_places(self.model, logits), [], []
         for rows, tile in self.tiles(records, batch, logits):
             effects = tile[0]
             if len(tile) > 1:
                 each, own = np.arange(tile.shape[1]), chosen[rows]
                 others = np.where(np.arange(len(tile))[:, None] == own, -np.inf, logits[:, rows])
                 effects = tile[own, each] - tile[others.argmax(axis=0), each]
-            places.append(_largest(np.abs(effects), count))
+            places.append(_largest(np.abs(effects), min(count, len(self.columns))))
             sizes.append(np.take_along_axis(effects, places[-1], axis=1))
         return np.concatenate(places), np.concatenate(sizes)
 
@@ -136,7 +139,7 @@ class Explainer:
             else:
                 values = {name: whole[:, rows] for name, whole in variables.items()}
                 tile = self._by_column(block, inputs[rows], values)
-            if self.has_offset:
+            if len(self.columns) > len(schema.columns):
                 offset = 0.0 if batch.offset is None else to_host(batch.offset)[:, None, rows]
                 tile = np.concatenate([tile, np.zeros_like(tile[:, :1]) + offset], axis=1)
             if inputs and self.model.linear_form() is None:

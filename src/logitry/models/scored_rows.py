@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,9 @@ from logitry.tables.columns import Label
 from logitry.tables.dataset import Dataset
 from logitry.tables.encoding import Encoder
 from logitry.tables.records import Records
+
+if TYPE_CHECKING:
+    from logitry.models.reasons import Explainer
 
 # Further columns for some rows, by name, as Arrow arrays. They go before the notes.
 Extra: TypeAlias = Callable[[Records], dict[str, Arrow]]
@@ -91,6 +94,17 @@ def _predictions(classes: Sequence[Label], scores: _Scores) -> dict[str, Arrow]:
     columns = {"prediction": labels.take(from_numpy(scores.places, unscored))}
     for label, values in zip(classes, scores.probabilities, strict=True):
         columns[f"p_{label}"] = from_numpy(values, unscored)
+    return columns
+
+
+def reason_columns(explainer: Explainer, count: int, records: Records) -> dict[str, Arrow]:
+    """An `Extra`. A column that adds nothing is no reason, and a dropped row has none."""
+    places, sizes = explainer.strongest(records, count)
+    names, columns = from_texts(explainer.columns), {}
+    for rank, (place, size) in enumerate(zip(places.T.copy(), sizes.T.copy(), strict=True), 1):
+        is_absent = ~(np.abs(size) > 0)
+        columns[f"reason_{rank}"] = names.take(from_numpy(place, is_absent))
+        columns[f"contribution_{rank}"] = from_numpy(size, is_absent)
     return columns
 
 

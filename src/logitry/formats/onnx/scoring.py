@@ -84,7 +84,9 @@ def _looked_up(
     graph: Graph, schema: Schema, variables: Variables, product: Product, coef: Floats
 ) -> str:
     """Rows × columns × scores: the coefficients of the product's numbers at each row's levels."""
-    table, categories, numbers, cells = schema.by_variable(product, coef), [], [], []
+    table, cells = schema.by_variable(product, coef), []
+    categories: list[int] = []  # their axes
+    numbers: list[int] = []
     for axis, name in enumerate(product.variables, 1):
         if name in schema.categories:
             stride = math.prod(table.shape[before] for before in categories)

@@ -89,8 +89,7 @@ class Variables:
         else:
             holds = graph(_COMPARISONS.get(operation, "Equal"), *operands)
             value = graph.cast(graph("Not", holds) if operation == "!=" else holds, np.float64)
-        # A step on constants alone has no rows.
-        self.checked.append(graph("Expand", value, graph("Shape", self.checked[0])))
+        self.checked.append(value)
         return value
 
     def _spread(self, basis: Basis, x: str) -> str:

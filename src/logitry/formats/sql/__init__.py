@@ -27,22 +27,31 @@ def to_sql(model: Classifier, table: str = "input", keep: Sequence[str] = ()) ->
             "A model with an offset for each class cannot be exported as SQL. Fit it without one."
         )
     kept = [query.read(query.source(name), name) for name in keep]
-    variables = Variables(query, schema)
-    logits = scores(model, variables)
+    variables = Variables(query, schema, _needed(model))
+    sums = scores(model, variables)
     extras = [read_number(query, name) for name in offsets]
     is_scored = query.let(
         f"CASE WHEN {every(map(is_finite, variables.checked + extras))} THEN 1 END"
     )
-    shifts = [[number(shift)] for shift in model.decision.shift] or [[]] * len(logits)
+    shifts = [[number(shift)] for shift in model.decision.shift] or [[]] * len(sums)
     logits = [
         query.let(f"CASE WHEN {is_scored} = 1 THEN {total([*parts, *shift, *extras])} END", "logit")
-        for parts, shift in zip(logits, shifts, strict=True)
+        for parts, shift in zip(sums, shifts, strict=True)
     ]
     choices, probabilities = (_sigmoid if len(logits) == 1 else _softmax)(query, model, logits)
     labels = (f"WHEN {test} THEN {literal(schema.classes[place])}" for test, place in choices)
     values = [*kept, f"CASE {' '.join(labels)} END", *probabilities]
     header = f"-- A {model.kind} model from logitry {__version__}. Rows it cannot score get NULL.\n"
     return header + query.select(dict(zip([*keep, *results], values, strict=True)), table)
+
+
+def _needed(model: Classifier) -> set[str]:
+    """The variables that can change a result. A lasso may leave the table few to hold."""
+    schema, coef = model.schema, model.linear_form()
+    if coef is None or not coef[:, 1:].any() or schema.missing == "drop":
+        return set(schema.design.variables)
+    used = (product for product, span in schema.product_spans.items() if coef[:, 1:][:, span].any())
+    return {name for product in used for name in product.variables}
 
 
 def _refuse_alike(names: Sequence[str], what: str, remedy: str) -> None:

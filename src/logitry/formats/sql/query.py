@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 from logitry.errors import InputError
 from logitry.tables.columns import Label
@@ -61,7 +61,8 @@ class Query:
     def select(self, results: Mapping[str, str], table: str) -> str:
         """The whole query. Each step passes on only the columns that a later one needs."""
         code = re.sub(r"'[^']*'", "", " ".join(results.values()))
-        live, steps = set(_NAME.findall(code)), []
+        live = set(_NAME.findall(code))
+        steps: list[str] = []
         for step in range(max(self._columns[name].step for name in live), -1, -1):
             names = sorted(live, key=lambda name: int(name[1:]))
             made = {name: self._columns[name] for name in names if self._columns[name].step == step}
@@ -84,8 +85,8 @@ class Query:
         return query
 
 
-def check_length(characters: float) -> None:
-    if characters > _LONGEST:
+def check_length(characters: SupportsInt) -> None:
+    if int(characters) > _LONGEST:
         raise InputError(
             f"As SQL this model would take over {_LONGEST >> 20} MB, which is the limit. Fit it "
             "with fewer terms, or score with logitry predict."

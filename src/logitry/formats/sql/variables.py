@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 
 from logitry.arrays import Floats
 from logitry.formats.sql.columns import read_code, read_number, read_time
@@ -40,21 +41,24 @@ _MOST_BRACKETS = 12
 class Variables:
     """`codes` has each category's, and `numbers` the columns of each other variable."""
 
-    def __init__(self, query: Query, schema: Schema) -> None:
+    def __init__(self, query: Query, schema: Schema, names: Container[str]) -> None:
         self.query, self.schema = query, schema
+        wanted = {name: each for name, each in schema.design.variables.items() if name in names}
+        columns = {column for each in wanted.values() for column in each.expression.columns}
         self.codes = {
             name: read_code(query, name, category, schema.missing)
             for name, category in schema.categories.items()
+            if name in columns
         }
         self._read = {
             name: (read_time if name in schema.times else read_number)(query, name)
             for name in schema.columns
-            if name not in schema.categories
+            if name in columns and name not in schema.categories
         }
         # All of these are finite in a row that can be scored.
         self.checked = [*self.codes.values(), *map(self._filled, self._read)]
         self.numbers: dict[str, list[str]] = {}
-        for name, variable in schema.design.variables.items():
+        for name, variable in wanted.items():
             if name in schema.categories:
                 continue
             value = variable.expression.evaluate(self._leaf, self._applied)

@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from logitry.errors import InputError, listing
 from logitry.tables.columns import Label
 from logitry.tables.formula.expressions import FUNCTIONS, OPERATIONS, Expression
@@ -138,17 +140,17 @@ class _Reader:
 
     def _expression(self, node: ast.expr, depth: int) -> Expression:
         def applied(operation: str, *operands: ast.expr) -> Expression:
-            return Expression(operation, tuple(self._expression(x, depth + 1) for x in operands))
+            return self._applied(operation, [self._expression(x, depth + 1) for x in operands])
 
         if depth > _DEEPEST:
             raise self._error(f"is over {_DEEPEST} operations deep. Make it a column instead.")
         match node:
             case ast.Name(key) if self.lexicon.word(key).quote != "'":
                 return Expression("column", column=self.lexicon.word(key).text)
-            case ast.Constant() | ast.UnaryOp(ast.USub() | ast.UAdd(), ast.Constant()):
+            case ast.Constant():
                 return Expression("number", number=self._number(node))
-            case ast.UnaryOp(ast.USub(), operand):
-                return applied("*", ast.Constant(-1), operand)
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as unary, operand):
+                return applied("*", ast.Constant(-1 if isinstance(unary, ast.USub) else 1), operand)
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if (
                 type(sign) in _SIGNS
             ):
@@ -167,15 +169,23 @@ class _Reader:
             case "I", [argument]:
                 return self._expression(argument, depth)
             case "log", [_, _]:
-                return Expression("/", tuple(self._call("log", [x], depth) for x in arguments))
+                return self._applied("/", [self._call("log", [x], depth) for x in arguments])
         if function in FUNCTIONS and len(arguments) == OPERATIONS[function].nin:
-            return Expression(function, tuple(self._expression(x, depth) for x in arguments))
+            return self._applied(function, [self._expression(x, depth) for x in arguments])
         if function in _VARIABLES:
             raise self._error(f"has {function}(...) inside another call. Make it the outermost.")
         if function in ("I", "Q", *FUNCTIONS):
             raise self._error(f"gives {function} the wrong arguments. Check how many it takes.")
         known = ["I", *_VARIABLES, *FUNCTIONS]
         raise self._error(f"calls {function!r}, but a formula has only {listing(known, 99)}.")
+
+    def _applied(self, operation: str, operands: list[Expression]) -> Expression:
+        """A step on constants alone is worked out now."""
+        if any(operand.operation != "number" for operand in operands):
+            return Expression(operation, tuple(operands))
+        with np.errstate(all="ignore"):
+            value = float(OPERATIONS[operation](*(operand.number for operand in operands)))
+        return Expression("number", number=self._number(ast.Constant(value)))
 
     def _function(self, node: ast.Call) -> str:
         if not isinstance(node.func, ast.Name):

@@ -36,11 +36,12 @@ class Inputs:
     codes: Mapping[str, Ints] = field(default_factory=dict)
 
     def __getitem__(self, rows: slice) -> Inputs:
-        numbers, gaps, codes = (
-            {name: values[rows] for name, values in columns.items()}
-            for columns in (self.numbers, self.gaps, self.codes)
+        def cut(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+            return {name: values[rows] for name, values in columns.items()}
+
+        return Inputs(
+            len(range(self.n_rows)[rows]), *map(cut, (self.numbers, self.gaps, self.codes))
         )
-        return Inputs(len(range(self.n_rows)[rows]), numbers, gaps, codes)
 
     def evaluate(self, expression: Expression) -> tuple[Floats, Mask]:
         """The values, and the rows in which every step on the way was finite."""

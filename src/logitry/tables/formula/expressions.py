@@ -55,6 +55,8 @@ class Expression:
         known = OPERATIONS.get(self.operation)
         if len(self.operands) != (known.nin if known else 0 if self.operation in _LEAVES else None):
             raise ValueError(f"no transform {self.operation!r} has {len(self.operands)} operand(s)")
+        if {operand.operation for operand in self.operands} == {"number"}:
+            raise ValueError(f"the transform {self.operation!r} is of constants alone")
 
     @property
     def columns(self) -> tuple[str, ...]:

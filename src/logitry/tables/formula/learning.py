@@ -114,7 +114,7 @@ def _with_means(schema: Schema, records: Table[Records], source: Source) -> Sche
     """The means that reasons need, and that the terms' own means cannot tell."""
     formula = schema.design
     crossed = {name for each in formula.products if each.variables[1:] for name in each.variables}
-    wanted = {}
+    wanted: dict[str, Variable] = {}
     for name, variable in formula.variables.items():
         columns = variable.expression.columns
         if len(columns) > 1:
