@@ -17,6 +17,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import logitry as lg
 from logitry.tables.cluster import table
+from logitry.tables.dataset import prepare
+from logitry.tables.records import Roles
+from logitry.tables.schema import ColumnOptions
 from samples import mixed, numbers
 
 MODELS = {
@@ -148,16 +151,24 @@ def test_labels_travel_to_their_rows_and_not_the_reverse(client):
     assert bytes_served(client) - before < y.nbytes + X.nbytes / 8
 
 
+def test_large_work_goes_to_each_worker_once(client, tall):
+    batches, large = prepare(tall[0], Roles(tall[1]), ColumnOptions()).batches, np.ones(20_000)
+    assert batches.fold(len) == len(tall[0])
+    before = bytes_served(client)
+    assert batches.fold(lambda batch: large.sum()) == large.sum() * tall[0].npartitions
+    assert large.nbytes <= bytes_served(client) - before < 2 * large.nbytes
+
+
 def test_a_worker_lost_in_mid_fit_changes_no_bit(client, tall, monkeypatch):
     X, y = tall
     rounds, start = [], table.start
 
-    def start_and_count(graph, keys):
-        rounds.append(keys)
+    def start_and_count(*arguments):
+        rounds.append(arguments)
         if len(rounds) == fatal_round:
             [holder, *_] = client.who_has(X)[X.name, 0, 0]
             os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
-        return start(graph, keys)
+        return start(*arguments)
 
     monkeypatch.setattr(table, "start", start_and_count)
     fatal_round, before = None, set(client.run(os.getpid).values())

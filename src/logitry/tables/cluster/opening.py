@@ -19,7 +19,8 @@ from logitry.errors import InputError
 from logitry.tables.cells import as_levels
 from logitry.tables.cluster.pieces import Pieces, in_whole_rows, stored
 from logitry.tables.cluster.results import lazy_array, lazy_scores
-from logitry.tables.cluster.table import DaskTable, Partition
+from logitry.tables.cluster.table import DaskTable
+from logitry.tables.cluster.tasks import Partition
 from logitry.tables.columns import Chunk, Column, Levels
 from logitry.tables.opening import open_source
 from logitry.tables.records import as_column, check_length
@@ -52,10 +53,10 @@ def open_dask(data: Any, request: Request) -> Source:
     ]
     nothing = {role: as_column(np.zeros(0), role) for role in given}
     blank = MemoryTable([replace(chunk, given=nothing) for chunk in source.chunks])
-    chunks = DaskTable(tasks, x.graph, blank)
+    chunks: DaskTable[Chunk] = DaskTable(tasks, x.graph, blank, () if is_lazy else x.keys)
     return replace(
         source,
-        chunks=chunks if is_lazy else chunks.keep_beside(x.keys),
+        chunks=chunks if is_lazy else chunks.keep(),
         carried=tuple(given),
         collect=partial(lazy_array, x.lengths),
         defer=partial(lazy_scores, x.lengths),

@@ -14,7 +14,7 @@ from dask.core import flatten
 from dask.task_spec import Alias, Task, TaskRef
 from distributed import Future
 
-from logitry.tables.cluster.table import Graph, gather, start, unique_name
+from logitry.tables.cluster.tasks import Graph, gather, start, unique_name
 
 # Reading few columns, Dask would join partitions, and results would no longer match the frame's.
 _SAME_PARTITIONS = {"optimization.tune.active": False}

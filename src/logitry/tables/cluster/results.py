@@ -14,7 +14,8 @@ from distributed import warn as warn_client
 from logitry.arrays import Array
 from logitry.errors import warn
 from logitry.tables.census import Census
-from logitry.tables.cluster.table import DaskTable, Partition, unique_name
+from logitry.tables.cluster.table import DaskTable
+from logitry.tables.cluster.tasks import Partition, unique_name
 from logitry.tables.source import stack_rows
 from logitry.tables.table import MemoryTable, Table
 
@@ -38,8 +39,9 @@ def _remote(table: Table[Any]) -> DaskTable[Any]:
 def _array(
     lengths: Sequence[int] | None, table: DaskTable[Any], blank: Array, finish: Callable[..., Array]
 ) -> Any:
-    name, graph = unique_name("result"), dict(table.graph)
-    for place, task in enumerate(table.tasks("map").values()):
+    tasks, shared = table.layer("map")
+    name, graph = unique_name("result"), {**table.graph, **shared}
+    for place, task in enumerate(tasks.values()):
         key = (name, place, *[0] * (blank.ndim - 1))
         graph[key] = Task(key, finish, task, blank)
     rows = tuple(lengths or [math.nan] * len(table.partitions))
