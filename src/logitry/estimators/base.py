@@ -17,7 +17,7 @@ from logitry.errors import InputError, warn
 from logitry.estimators.deciding import DecidingMixin
 from logitry.models import scoring
 from logitry.models.classifier import Classifier
-from logitry.tables.dataset import Dataset, prepare
+from logitry.tables.dataset import Dataset, conform, prepare
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 
@@ -125,6 +125,18 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
     def predict(self, X: Any, offset: Any = None) -> Any:
         """Each row's class."""
         return self._score(X, scoring.as_labels, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted rightly, for any input that `fit` takes."""
+        from logitry.metrics import accuracy_score
+        from logitry.selection.evaluation import evaluate
+
+        roles = Roles(y, sample_weight)
+        if not roles.columns:
+            return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+        evaluation = evaluate(self._model, conform(self._model.schema, X, roles))
+        warn(evaluation.notices)
+        return evaluation.accuracy.value or 0.0
 
     def _score(self, X: Any, output: scoring.Output, offset: Any) -> Any:
         result, notices = scoring.score(self._model, X, output, offset)
