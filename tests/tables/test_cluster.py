@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import warnings
+from pathlib import Path
 from unittest.mock import patch
 
 import dask.array as da
@@ -20,7 +21,7 @@ from logitry.tables.cluster import table
 from logitry.tables.dataset import prepare
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
-from samples import mixed, numbers
+from samples import PENGUINS, mixed, numbers
 
 MODELS = {
     "logistic": lambda **options: lg.LogisticRegression(**options),
@@ -157,6 +158,59 @@ def test_large_work_goes_to_each_worker_once(client, tall):
     before = bytes_served(client)
     assert batches.fold(lambda batch: large.sum()) == large.sum() * tall[0].npartitions
     assert large.nbytes <= bytes_served(client) - before < 2 * large.nbytes
+
+
+def as_csv_parts(frame):
+    for part in range(3):
+        frame[part::3].to_csv(f"part-{part}.csv", sep=";", decimal=",", index=False)
+    return "part-*.csv"
+
+
+def as_row_groups(frame):
+    frame.to_parquet("all.parquet", row_group_size=100)
+    return "all.parquet"
+
+
+def as_compressed_pieces(frame):
+    pd.concat([frame] * 40).to_csv("all.csv.gz", index=False, compression="gzip")
+    return "all.csv.gz"
+
+
+@pytest.mark.parametrize("write", [as_csv_parts, as_row_groups, as_compressed_pieces])
+def test_workers_read_files_for_the_command_line(client, cli, write):
+    command = ("fit", write(untidy()), "--target", "outcome", "--weights", "weight", "--json")
+    alone, before = cli(*command), bytes_served(client)
+    spread = cli(*command, "--scheduler", client.scheduler.address)
+    assert bytes_served(client) > before
+    assert spread.err == alone.err
+    for key in ("rows", "coef", "metrics"):
+        assert spread.json[key] == pytest.approx(alone.json[key], rel=1e-7)
+
+
+def test_every_command_that_reads_files_can_use_the_workers(client, cli):
+    there = "--scheduler", client.scheduler.address
+    fit = "fit", PENGUINS, "--target", "sex", "--model", "lda", "--cv", 3, "-o", "model.json"
+    for command in (fit, ("evaluate", "model.json", PENGUINS)):
+        alone = cli(*command)
+        assert alone.status == 0
+        assert cli(*command, *there) == alone
+    cli("predict", "model.json", PENGUINS, "-o", "alone.csv")
+    cli("predict", "model.json", PENGUINS, "-o", "spread.csv", *there)
+    pd.testing.assert_frame_equal(pd.read_csv("spread.csv"), pd.read_csv("alone.csv"))
+
+
+def test_a_mistake_that_a_worker_reads_names_its_line(client, cli):
+    Path("ragged.csv").write_text("x,y\n" + "1,a\n2,b\n" * 2000 + "3\n4,a\n")
+    ran = cli("fit", "ragged.csv", "--target", "y", "--scheduler", client.scheduler.address)
+    assert ran.status == 2
+    assert "line 4,002 of ragged.csv has 1 cell" in ran.err
+
+
+def test_workers_with_another_version_are_refused(client, cli, monkeypatch):
+    monkeypatch.setattr("logitry.tables.cluster.connection.__version__", "0.0.0")
+    ran = cli("fit", PENGUINS, "--target", "sex", "--scheduler", client.scheduler.address)
+    assert ran.status == 2
+    assert "logitry 0.0.0 is not installed on" in ran.err
 
 
 def test_a_worker_lost_in_mid_fit_changes_no_bit(client, tall, monkeypatch):

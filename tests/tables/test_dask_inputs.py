@@ -11,9 +11,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+import logitry as lg
 from logitry.errors import InputError
 from logitry.tables.cluster.table import FAN_IN
-from logitry.tables.dataset import prepare
+from logitry.tables.dataset import conform, prepare
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 from logitry.threads import ordered_map
@@ -120,6 +121,35 @@ def test_categories_are_in_the_declared_order_or_else_sorted():
     assert_same(read(found_by_each, "outcome"), read(frame, "outcome"))
     declared = frame.astype({"region": pd.CategoricalDtype(["north", "west", "east"])})
     assert_same(read(in_pieces(declared, 10, 100), "outcome"), read(declared, "outcome"))
+
+
+def test_the_whole_column_settles_what_its_text_spells():
+    """On its own, the first partition would be read in thousands, by month, and as numbers."""
+    rows = np.arange(200)
+    frame = pd.DataFrame(
+        {
+            "amount": [f"{row + 1},{row:03}" if row < 100 else f"{row},5" for row in rows],
+            "day": [f"{1 + row % (12 if row < 100 else 28):02}/03/2024" for row in rows],
+            "code": [f"{row % 50}.5" if row < 100 else f"c{row % 30}" for row in rows],
+        }
+    )
+    expected = read(frame, Y)
+    assert_same(read(in_pieces(frame, 100), Y), expected)
+    assert expected.schema.kinds == {"amount": "number", "day": "time", "code": "category"}
+    scored = conform(expected.schema, in_pieces(frame, 100), Roles(), lazy=True)
+    assert_allclose(
+        np.concatenate([b.block.dense() for b in scored.batches]), rows_of(expected)[:, :-3]
+    )
+
+
+def test_parquet_files_keep_their_partitions_when_few_columns_are_read(tmp_path):
+    frame = pd.DataFrame(mixed(200)).assign(**{f"unused{at}": 0.5 for at in range(20)})
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    model = lg.GaussianNB().fit(lazy[["age", "region"]], lazy["outcome"])
+    scored = lazy.assign(p=model.predict_proba(lazy)[:, 1])
+    assert_allclose(scored["p"].compute(), model.predict_proba(frame)[:, 1])
+    assert model.score(lazy, lazy["outcome"]) == model.score(frame, "outcome")
 
 
 def test_column_options_apply():

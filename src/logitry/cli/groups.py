@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter
@@ -13,7 +14,8 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        _call(command, given)
+        with ExitStack() as sessions:
+            _call(command, given, sessions)
 
     leaves = [leaf.replace(kind=Parameter.KEYWORD_ONLY) for leaf in _leaves(command)]
     run.__signature__ = inspect.Signature(leaves)  # type: ignore[attr-defined]
@@ -33,11 +35,15 @@ def _leaves(function: Any) -> list[Parameter]:
     ]
 
 
-def _call(function: Any, given: dict[str, Any]) -> Any:
+def _call(function: Any, given: dict[str, Any], sessions: ExitStack) -> Any:
+    """A group that has a `session` holds it open until the command ends."""
     arguments = {
-        each.name: _call(each.annotation, given)
+        each.name: _call(each.annotation, given, sessions)
         if is_dataclass(each.annotation)
         else given[each.name]
         for each in _parameters(function)
     }
-    return function(**arguments)
+    made = function(**arguments)
+    if hasattr(made, "session"):
+        sessions.enter_context(made.session())
+    return made

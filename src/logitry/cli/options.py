@@ -2,7 +2,8 @@
 
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from logitry.atomic import check_writable
+from logitry.cli import output
 from logitry.errors import InputError
 from logitry.tables.files.options import Files, Format
 
@@ -80,6 +82,20 @@ class Reading:
     memory: Annotated[str, option(_READ, "SIZE", "Rows beyond this are spilled to disk.")] = str(
         Files.memory
     )
+    scheduler: Annotated[
+        str | None, option(_READ, "ADDRESS", "A Dask scheduler, whose workers read the files.")
+    ] = None
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        if not self.files.on_cluster:
+            yield
+            return
+        from logitry.tables.cluster.connection import connected
+
+        with connected(str(self.scheduler)) as notices:
+            output.notices(notices)
+            yield
 
     @property
     def files(self) -> Files:
@@ -94,6 +110,7 @@ class Reading:
             header=not self.no_header,
             na=split(self.na) if self.na else None,
             memory=self.memory,
+            on_cluster=self.scheduler is not None,
         )
 
 

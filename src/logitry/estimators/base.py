@@ -132,7 +132,7 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
         from logitry.selection.evaluation import evaluate
 
         roles = Roles(y, sample_weight)
-        if not roles.columns:
+        if not roles.columns and self._model.schema.missing != "drop":
             return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
         evaluation = evaluate(self._model, conform(self._model.schema, X, roles))
         warn(evaluation.notices)

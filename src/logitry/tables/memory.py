@@ -24,6 +24,7 @@ from logitry.tables.table import MemoryTable, row_ranges
 from logitry.threads import ordered_map
 
 _WORTH_FACTORISING = 2_000
+LEVELS_GLANCED_AT = 8
 _NUMBER_OR_DATE = re.compile(r"\W*\d|[A-Za-z]{3,9}\W+(?:[A-Za-z]{3,9}\W+)?\d+\D+\d\d")
 
 
@@ -195,10 +196,10 @@ def _open_columns(
     texts = {
         name: column
         for name, column in columns.items()
-        if isinstance(column, Levels) and _may_spell_values(column, request.kinds.get(name))
+        if isinstance(column, Levels) and may_spell_values(column, request.kinds.get(name))
     }
     notices: tuple[Notice, ...] = ()
-    if texts:
+    if texts and not request.is_partition:
         from logitry.tables.text.conversion import reread_text
 
         numbers, notices = reread_text(texts, request.kinds, position)
@@ -206,13 +207,13 @@ def _open_columns(
     return Source(_cut(n_rows, columns), n_rows, features, is_named, notices)
 
 
-def _may_spell_values(column: Levels, kind: Kind | None) -> bool:
+def may_spell_values(column: Levels, kind: Kind | None) -> bool:
     """A glance, which spares ordinary categories the look at every level."""
     if kind == "category" or (column.order_is_declared and kind is None):
         return False
     if kind is not None:
         return any(isinstance(level, str) for level in column.values)
-    some = column.values[:8]
+    some = column.values[:LEVELS_GLANCED_AT]
     return 2 * sum(bool(_NUMBER_OR_DATE.match(str(level))) for level in some) > len(some)
 
 

@@ -41,6 +41,8 @@ class Request:
     given: Mapping[str, Any] = field(default_factory=dict)
     # and whether nothing may be computed yet. If so, `n_rows` may be unknown, and is then 0.
     lazy: bool = False
+    # True for a part of a larger input, whose text stays text until the whole has been seen.
+    is_partition: bool = False
     # In a fit: features that stay even if they look useless, beside those in `kinds`. None is all.
     insisted: Collection[str] | None = None
 

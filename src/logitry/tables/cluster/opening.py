@@ -25,19 +25,23 @@ from logitry.tables.columns import Chunk, Column, Levels
 from logitry.tables.opening import open_source
 from logitry.tables.records import as_column, check_length
 from logitry.tables.source import Request, Source
-from logitry.tables.table import MemoryTable
+from logitry.tables.table import MemoryTable, Table
 
 # Partitions that have not been counted are numbered as if each had this many rows.
 _UNCOUNTED = 2**40
+# What Dask lists as the level of a categorical column whose partitions each have their own.
+_UNKNOWN = "__UNKNOWN_CATEGORIES__"
 
 
 def open_dask(data: Any, request: Request) -> Source:
-    given, request = request.given, replace(request, given={})
-    no_rows = _no_rows(data)
-    source = open_source(no_rows, request)
+    given, request = request.given, replace(request, given={}, is_partition=True)
+    source = open_source(_no_rows(data), request)
+    texts = _texts(data, source, request)
+    # A column that will be a category whatever it spells needs no look before its rows are used.
+    doubtful = [name for name in texts if request.kinds.get(name) != "category"]
     if source.is_named:
         data, request = _narrowed(data, request)
-    is_lazy = request.lazy and not given
+    is_lazy = request.lazy and not given and not doubtful
     x, beside = (Pieces.of(in_whole_rows(data)), {}) if is_lazy else _aligned(data, given)
     if x.lengths is None:
         starts: Sequence[int] = range(0, len(x.keys) * _UNCOUNTED, _UNCOUNTED)
@@ -46,21 +50,27 @@ def open_dask(data: Any, request: Request) -> Source:
         starts = x.bounds
         source = replace(source, n_rows=starts[-1])
     compiled = source.n_rows * len(source.features) >= CELLS_WORTH_COMPILING
-    opener = _Opener(request, tuple(beside), _unknown_categories(data), compiled)
+    undeclared = tuple(name for name, is_declared in texts.items() if not is_declared)
+    opener = _Opener(request, tuple(beside), undeclared, compiled)
     tasks = [
         Task(None, Partition.of, opener, TaskRef(key), start, *values)
         for key, start, *values in zip(x.keys, starts, *beside.values(), strict=False)
     ]
     nothing = {role: as_column(np.zeros(0), role) for role in given}
-    blank = MemoryTable([replace(chunk, given=nothing) for chunk in source.chunks])
-    chunks: DaskTable[Chunk] = DaskTable(tasks, x.graph, blank, () if is_lazy else x.keys)
-    return replace(
+    blank: Table[Chunk] = MemoryTable([replace(chunk, given=nothing) for chunk in source.chunks])
+    chunks: Table[Chunk] = DaskTable(tasks, x.graph, blank, () if is_lazy else x.keys)
+    source = replace(
         source,
         chunks=chunks if is_lazy else chunks.keep(),
         carried=tuple(given),
         collect=partial(lazy_array, x.lengths),
         defer=partial(lazy_scores, x.lengths),
     )
+    if not doubtful:
+        return source
+    from logitry.tables.cluster.text import with_text_reread
+
+    return with_text_reread(source, doubtful, request.kinds)
 
 
 def _no_rows(data: Any) -> Any:
@@ -84,14 +94,19 @@ def _narrowed(frame: Any, request: Request) -> tuple[Any, Request]:
     return narrow, replace(request, features=features, ignore=(), kinds=kinds)
 
 
-def _unknown_categories(data: Any) -> tuple[str, ...]:
-    """The categorical columns whose levels each partition finds for itself."""
-    dtypes = getattr(data, "dtypes", {})
-    return tuple(
-        str(name)
+def _texts(data: Any, source: Source, request: Request) -> dict[str, bool]:
+    """The columns that may hold text, and whether all partitions know one order of the levels."""
+    if not hasattr(data, "columns"):
+        return dict.fromkeys(source.features if data.dtype.kind in "OUST" else (), False)
+    dtypes = dict(zip(source.features, data.dtypes, strict=False))
+    if source.is_named:
+        by_text = {str(name): dtype for name, dtype in data.dtypes.items()}
+        dtypes = {name: by_text[text] for name, text in request.resolve([*by_text])[1].items()}
+    return {
+        name: _UNKNOWN not in getattr(dtype, "categories", [_UNKNOWN])
         for name, dtype in dtypes.items()
-        if dtype == "category" and not data[name].cat.known
-    )
+        if dtype.kind in "OUST"
+    }
 
 
 def _aligned(data: Any, given: Mapping[str, Any]) -> tuple[Pieces, dict[str, list[Any]]]:

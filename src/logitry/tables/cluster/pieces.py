@@ -99,10 +99,8 @@ def stored(collections: Sequence[Any]) -> list[Pieces]:
 
     if all(pieces.is_ready for pieces in kept):
         return kept
-    name, graph = unique_name("count"), {}
+    name, graph = unique_name("count"), {k: v for each in kept for k, v in each.graph.items()}
     counts = {key: (name, at) for at, key in enumerate(k for each in kept for k in each.keys)}
-    for pieces in kept:
-        graph |= pieces.graph
     graph |= {count: Task(count, _length, TaskRef(key)) for key, count in counts.items()}
     lengths = dict(zip(counts, gather(start(graph, counts.values())), strict=True))
     return [replace(pieces, lengths=[lengths[key] for key in pieces.keys]) for pieces in kept]

@@ -34,7 +34,7 @@ class Layer(NamedTuple):
     def of(cls, verb: str, steps: Any, merge: Any, inputs: Sequence[Sequence[Any]]) -> Layer:
         # Pickled once, here, so that the scheduler only has bytes to pass on.
         name, plan = unique_name(verb), cloudpickle.dumps((steps, merge))
-        shared = {}
+        shared: dict[Hashable, Any] = {}
         if len(plan) > _BYTES_IN_A_TASK:
             key = unique_name("plan")
             shared[key], plan = DataNode(key, plan), TaskRef(key)

@@ -44,6 +44,7 @@ class Files:
     header: bool = True  # without one, the columns are x0, x1, ...
     na: Sequence[str] | None = None  # the marks of a missing value, in place of the usual ones
     memory: str | int = "512MB"  # rows beyond this are spilled to a temporary file
+    on_cluster: bool = False  # the current Dask client's workers read the files, and keep the rows
 
     def __post_init__(self) -> None:
         for option, choices in (
@@ -64,7 +65,11 @@ class Files:
             raise InputError(
                 f'`encoding` cannot be {self.encoding!r}. Give a name such as "utf-8" or "cp1251".'
             ) from None
-        bytes_in(self.memory)
+        if bytes_in(self.memory) != bytes_in(Files.memory) and self.on_cluster:
+            raise InputError(
+                "`memory` has no meaning on a cluster, where each worker has a limit of its own. "
+                "Leave it out."
+            )
 
     @property
     def delimiter(self) -> str | None:

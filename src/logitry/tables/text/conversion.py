@@ -38,7 +38,7 @@ def convert(
     clues = Clues.of(texts, parsed, piece)
     if style.kind == "unused":
         return None, clues.merge(count_repeats(where(texts, parsed.shapes != Shape.GAP)))
-    return Numbers(parsed.flipped if style.flipped else parsed.values, style.kind == "time"), clues
+    return styled(parsed, style), clues
 
 
 def _levels(
@@ -99,15 +99,23 @@ def reread_text(
     """Those of a frame's text columns that spell dates or measurements, read as such."""
     parsed, clues = {}, {}
     for name, column in columns.items():
-        distinct = from_texts([*map(str, column.values), ""])
-        codes = np.where(column.codes < 0, len(column.values), column.codes)
-        parsed[name] = parse(distinct, ()).take(codes)
-        clues[name] = Clues.of(distinct.take(from_numpy(codes)), parsed[name], 0)
+        parsed[name], clues[name] = parse_levels(column, 0)
     judge = Judge(clues, kinds, Habits())
     notices = tuple(judge.review(lambda seen: locate(seen.row)))
     numbers: dict[str, Column] = {
-        name: Numbers(parsed[name].flipped if flipped else parsed[name].values, kind == "time")
-        for name, (kind, flipped) in judge.styles().items()
-        if kind != "category"
+        name: styled(parsed[name], style)
+        for name, style in judge.styles().items()
+        if style.kind != "category"
     }
     return numbers, notices
+
+
+def parse_levels(column: Levels, piece: int) -> tuple[Parsed, Clues]:
+    distinct = from_texts([*map(str, column.values), ""])
+    codes = np.where(column.codes < 0, len(column.values), column.codes)
+    parsed = parse(distinct, ()).take(codes)
+    return parsed, Clues.of(distinct.take(from_numpy(codes)), parsed, piece)
+
+
+def styled(parsed: Parsed, style: Style) -> Numbers:
+    return Numbers(parsed.flipped if style.flipped else parsed.values, style.kind == "time")
