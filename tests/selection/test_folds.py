@@ -80,6 +80,24 @@ def test_groups_stay_whole_and_a_rare_class_is_spread():
     assert np.ptp(np.bincount(found)) <= 5
 
 
+def test_counts_are_dealt_like_repeated_rows(monkeypatch):
+    monkeypatch.setattr(table, "_MOST_ROWS", 40)
+    frame, counts = pd.DataFrame(mixed()), np.arange(300) % 4
+    frame.loc[::9, "age"] = np.nan
+    options = ColumnOptions(missing="impute", weights="counts")
+    counted = Folds.of(prepare(frame, Roles("outcome", counts), options))
+    repeated = folds_of(frame.loc[frame.index.repeat(counts)], "outcome", missing="impute")
+    first, second = (cross_validate(fit_lda, folds).log_loss for folds in (counted, repeated))
+    assert_allclose([first.value, first.lower], [second.value, second.lower])
+
+
+def test_a_table_of_large_counts_scores_as_it_does_in_training():
+    X, y, counts = [[0], [0], [1], [1]], [0, 1, 0, 1], np.array([3e9, 1e9, 1e9, 3e9])
+    folds = Folds.of(prepare(X, Roles(y, counts), ColumnOptions(weights="counts")))
+    found = cross_validate(fit_lda, folds)
+    assert_allclose([found.auc.value, found.confusion.sum()], [0.75, 8e9], rtol=1e-4)
+
+
 def test_training_rows_are_not_copied():
     X, y = numbers()
     for fold in folds_of(X, y):

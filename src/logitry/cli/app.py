@@ -9,6 +9,7 @@ import typer
 
 from logitry import __version__
 from logitry.cli import output
+from logitry.cli.compare import compare
 from logitry.cli.evaluate import evaluate
 from logitry.cli.export import export
 from logitry.cli.fit import fit
@@ -21,6 +22,7 @@ app.command()(flattened(fit))
 app.command()(flattened(predict))
 app.command()(flattened(evaluate))
 app.command()(export)
+app.command()(flattened(compare))
 
 
 def _show_version(asked: bool) -> None:

@@ -63,6 +63,7 @@ class Columns:
             positive=self.positive,
             features=split(self.features) or None,
             ignore=split(self.ignore),
+            weights=self.weights_are,
         )
         weights = self.counts if self.weights is None else self.weights
         return prepare(reading.files, Roles(self.target, weights, self.offset, groups), options)

@@ -12,7 +12,6 @@ from logitry.cli.output import Section
 from logitry.errors import InputError
 
 if TYPE_CHECKING:
-    from logitry.metrics.uncertainty import WeightKind
     from logitry.models.classifier import Classifier
     from logitry.selection.deciding import Wanted
     from logitry.selection.folds import Folds
@@ -24,7 +23,9 @@ _FOLDS, _DECISION = "Cross-validation", "Decision"
 
 @dataclass(frozen=True)
 class Folding:
-    cv: Annotated[int | None, option(_FOLDS, "K", "Measure out of fold, in K folds.")] = None
+    cv: Annotated[
+        int | None, option(_FOLDS, "K", "Measure out of fold; 5 folds where some are needed.")
+    ] = None
     groups: Annotated[
         str | None, option(_FOLDS, "COL", "Rows with the same value stay in one fold.")
     ] = None
@@ -92,7 +93,6 @@ def decided(
     dataset: Dataset,
     folds: Folds | None,
     wanted: Wanted,
-    weights: WeightKind | None,
 ) -> tuple[Classifier, list[Section]]:
     """The model with its decision, and how it does: out of fold if there are folds."""
     from logitry.cli.judging import decision, metrics
@@ -100,11 +100,11 @@ def decided(
     from logitry.selection.evaluation import evaluate
 
     if folds is None:
-        judge = partial(evaluate, dataset=dataset, weights=weights, rows="training")
+        judge = partial(evaluate, dataset=dataset, weights=dataset.options.weights, rows="training")
         model, found = decide(model, wanted, judge)
         where = "on the training rows"
     else:
-        model, found = decide(model, wanted, out_of_fold(fitter, folds, wanted, weights))
+        model, found = decide(model, wanted, out_of_fold(fitter, folds, wanted))
         where = f"out of fold, in {len(folds)} folds"
     assert found is not None
     output.notices(found.notices if folds else ())

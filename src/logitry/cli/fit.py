@@ -33,7 +33,7 @@ def fit(
     folds = folding.folds(dataset) if has_folds else None
     model = fitter(dataset)
     output.notices(model.notices)
-    model, judged = decided(model, fitter, dataset, folds, wanted, columns.weights_are)
+    model, judged = decided(model, fitter, dataset, folds, wanted)
     sections = [rows_read(model), coefficients(model), *judged]
     # Before anything is printed, so that a closed pipe cannot lose the model.
     if destination:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.base import clone
 
 from logitry.errors import InputError, LogitryWarning, warn
+from logitry.metrics.uncertainty import WeightKind, check_weights
 from logitry.models.classifier import Classifier
 from logitry.tables.dataset import Dataset, conform, prepare
 from logitry.tables.records import Roles
@@ -39,6 +40,7 @@ class DecidingMixin:
         cv: Any = 5,
         groups: Any = None,
         seed: int = 0,
+        weights: WeightKind | None = None,
     ) -> Self:
         """Set how a fitted model's probabilities become predictions. Each call starts afresh.
 
@@ -47,6 +49,7 @@ class DecidingMixin:
         precision, recall: the one wanted, on out-of-fold scores of the training rows X and y.
         base_rate: the event's true share, or a share for each label. Probabilities follow it.
         cv, groups, seed: the folds. `cv=None` says that the model has never seen X, and scores it.
+        weights: "counts" if `sample_weight` says how many times each row occurs.
         """
         from logitry.selection.deciding import Wanted, decide
 
@@ -54,9 +57,10 @@ class DecidingMixin:
             threshold=threshold, cost=cost, precision=precision, recall=recall, base_rate=base_rate
         )
         wanted.check(self._model.schema)
+        check_weights(weights, sample_weight)
         roles, judge = Roles(y, sample_weight, offset, groups), None
         if X is not None and wanted.uses_scores:
-            judge = self._judge(X, roles, wanted, cv, seed)
+            judge = self._judge(X, roles, wanted, cv, seed, weights)
         elif any(given is not None for given in (X, *roles)):
             raise InputError(
                 "Rows serve only `cost`, `precision` and `recall`, and X must be among them. Give "
@@ -74,7 +78,13 @@ class DecidingMixin:
         return threshold
 
     def _judge(
-        self: Any, X: Any, roles: Roles, wanted: Wanted, cv: Any, seed: int
+        self: Any,
+        X: Any,
+        roles: Roles,
+        wanted: Wanted,
+        cv: Any,
+        seed: int,
+        weights: WeightKind | None,
     ) -> Callable[[Classifier], Evaluation]:
         from logitry.selection.deciding import out_of_fold
         from logitry.selection.evaluation import evaluate
@@ -90,10 +100,10 @@ class DecidingMixin:
         if cv is None:
             if roles.groups is not None:
                 raise InputError("`groups` shape the folds, but `cv` is None. Leave one out.")
-            return partial(evaluate, dataset=conform(schema, X, roles))
+            return partial(evaluate, dataset=conform(schema, X, roles), weights=weights)
         features = schema.columns if schema.is_named and not schema.formula else None
         options = ColumnOptions(
-            self.categorical, self.missing, self.formula, self.positive, features
+            self.categorical, self.missing, self.formula, self.positive, features, weights=weights
         )
         dataset = prepare(X, roles, options)
         _require_rows_of_fit(self._model, dataset)

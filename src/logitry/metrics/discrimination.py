@@ -117,9 +117,8 @@ def quantile_edges(ranking: Ranking, n_bins: int) -> Floats:
 
     def edges(band: Band) -> Floats:
         passed = band.tp + band.fp
-        return band.thresholds[
-            passed.searchsorted(above[(passed[0] < above) & (above <= passed[-1])]) - 1
-        ]
+        inside = above[(passed[0] < above) & (above <= passed[-1])]
+        return band.thresholds.take(passed.searchsorted(inside) - 1)
 
     return np.unique(np.concatenate([np.zeros(0), *ranking.sweep(edges)]))
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from logitry.arrays import Floats, Ints, Mask
+from logitry.arrays import Floats
 from logitry.errors import InputError, check_choice
 from logitry.metrics.calibration import Bins
 from logitry.metrics.discrimination import quantile_edges
@@ -20,9 +21,10 @@ from logitry.metrics.undefined import nan_if_undefined
 from logitry.tables.columns import Levels
 from logitry.tables.table import Table
 
-# From the truth and the probabilities to each row's loss. Beside one column the truth is whether
-# the row is an event; beside several, its class's place; or it is probabilities of the same shape.
-Loss: TypeAlias = Callable[[Mask | Ints | Floats, Floats], Floats]
+# Beside one column of probabilities, whether each row is an event; beside several, the place of its
+# class; or else true probabilities of the same shape.
+Truth: TypeAlias = NDArray[Any]
+Loss: TypeAlias = Callable[[Truth, Floats], Floats]
 
 _MOST_BINS = 1_000_000
 
@@ -103,7 +105,7 @@ def calibration_curve(
     return bins.observed, bins.predicted
 
 
-def squared_errors(truth: Mask | Ints | Floats, given: Floats) -> Floats:
+def squared_errors(truth: Truth, given: Floats) -> Floats:
     if given.ndim == 1:
         errors = given - truth
         errors *= errors
@@ -117,18 +119,20 @@ def squared_errors(truth: Mask | Ints | Floats, given: Floats) -> Floats:
     return sums / 2 if given.shape[1] == 2 else sums
 
 
-def _cross_entropy(truth: Mask | Ints | Floats, given: Floats) -> Floats:
+def _cross_entropy(truth: Truth, given: Floats) -> Floats:
     if truth.dtype.kind == "f":
         if given.ndim == 1:
             truth, given = np.column_stack([1 - truth, truth]), np.column_stack([1 - given, given])
         logs = np.log(given, out=np.zeros(given.shape), where=truth > 0)
-        return -np.einsum("ij,ij->i", truth, logs)  # type: ignore[no-any-return]
-    own = np.abs(given - ~truth) if given.ndim == 1 else given[np.arange(len(given)), truth]
+        losses: Floats = -np.einsum("ij,ij->i", truth, logs)
+        return losses
+    own: Floats = np.abs(given - ~truth) if given.ndim == 1 else given[np.arange(len(given)), truth]
     np.log(own, out=own)
-    return np.negative(own, out=own)
+    own *= -1
+    return own
 
 
-def _divergence(truth: Mask | Ints | Floats, given: Floats) -> Floats:
+def _divergence(truth: Truth, given: Floats) -> Floats:
     losses = _cross_entropy(truth, given)
     if truth.dtype.kind == "f":
         losses -= _cross_entropy(truth, truth.astype(np.float64))
@@ -172,7 +176,7 @@ def _reader(
             rows.probabilities("y_proba"),
         )
     scores = columns.scores(columns.event(pos_label), Rows.probabilities)
-    return lambda rows: scores(rows)[1::-1]  # type: ignore[return-value]
+    return lambda rows: ((part := scores(rows)).is_event, part.values)
 
 
 def _holds_probabilities(rows: Rows) -> bool:

@@ -15,7 +15,7 @@ from logitry.metrics.discrimination import Curve, Discrimination
 from logitry.metrics.ranking import Ranking
 from logitry.metrics.rows import Rows, open_rows
 from logitry.metrics.scored import Columns
-from logitry.metrics.uncertainty import Noise, Undefined, WeightKind
+from logitry.metrics.uncertainty import Noise, Undefined, WeightKind, check_weights
 from logitry.metrics.undefined import nan_if_undefined, warn_undefined
 from logitry.tables.table import Table
 
@@ -91,10 +91,10 @@ def roc_auc_interval(
     data: Any = None,
 ) -> tuple[float, float]:
     """DeLong's interval. `weights` says if `sample_weight` holds counts or sampling weights."""
-    check_choice("weights", weights, (None, "counts", "sampling"))
-    if (weights is None) != (sample_weight is None):
+    check_weights(weights, sample_weight)
+    if weights is None and sample_weight is not None:
         raise InputError(
-            'An interval takes `sample_weight` and `weights` together: `weights="counts"` for '
+            'An interval depends on what `sample_weight` holds. Add `weights="counts"` for '
             'repeated rows, or `weights="sampling"` where each row is one observation.'
         )
     ranking = _ranking(y_true, y_score, sample_weight, labels, pos_label, data)

@@ -51,7 +51,7 @@ class _Run(NamedTuple):
     def pair_of(cls, scores: Scores) -> tuple[_Run, _Run]:
         """The sorted runs of the scores from zero up, and of those below zero."""
         values, is_event, weights = scores
-        keys, is_negative = values.view(np.uint64) << 1, values < 0
+        keys, is_negative = values.view(np.uint64) << np.uint64(1), values < 0
         keys |= is_event
         rows = cls(keys, weights)
         if weights is not None and not weights.all():
@@ -71,7 +71,7 @@ class _Run(NamedTuple):
         return cls(keys, np.concatenate(weights)).sorted()
 
     def where(self, rows: Mask) -> _Run:
-        if (count := np.count_nonzero(rows)) in (0, len(rows)):
+        if (count := int(np.count_nonzero(rows))) in (0, len(rows)):
             return self.cut(0, count)
         at = rows.nonzero()[0]
         return _Run(self.keys.take(at), None if self.weights is None else self.weights.take(at))
@@ -112,7 +112,8 @@ class _Outline(NamedTuple):
         return cls(events, others, sum(len(keys) for keys, _ in runs), [samples])
 
     def merge(self, other: _Outline) -> _Outline:
-        return _Outline(*(a + b for a, b in zip(self, other, strict=True)))  # type: ignore[operator]
+        totals = self.events + other.events, self.others + other.others
+        return _Outline(*totals, self.n_rows + other.n_rows, self.samples + other.samples)
 
 
 @dataclass(slots=True, eq=False)
@@ -136,7 +137,8 @@ class Band:
         is_last = np.ones(len(rows.keys), bool)
         np.greater(rows.keys[1:] ^ rows.keys[:-1], 1, out=is_last[:-1])
         ends = slice(None) if is_last.all() else is_last.nonzero()[0]
-        return cls(*_running_totals(rows.keys, rows.weights, ends), rows, ends, is_negative)
+        tp, fp = _running_totals(rows.keys, rows.weights, ends)
+        return cls(tp, fp, rows, ends, is_negative)
 
     @property
     def thresholds(self) -> Floats:

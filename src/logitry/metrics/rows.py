@@ -123,7 +123,7 @@ def _column(values: Any, name: str) -> Column:
         raise InputError(f"`{name}` is the text {values!r}. To name a column, give `data` too.")
     if isinstance(values, list | tuple) and values and np.ndim(values[0]):
         values = np.asarray(values)
-    shape = getattr(values, "shape", ())
+    shape: Sequence[int] = getattr(values, "shape", ())
     if len(shape) != 2 or shape[1] == 1:
         return as_column(values, name)
     matrix = to_host(values) if hasattr(values, "__dlpack__") else np.asarray(values)

@@ -9,10 +9,16 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from logitry.arrays import Floats
-from logitry.errors import InputError
+from logitry.errors import InputError, check_choice
 
 # What weights stand for: repeated rows, or the share of a population that one row represents.
 WeightKind: TypeAlias = Literal["counts", "sampling"]
+
+
+def check_weights(kind: WeightKind | None, sample_weight: object) -> None:
+    check_choice("weights", kind, (None, "counts", "sampling"))
+    if kind and sample_weight is None:
+        raise InputError("`weights` says what `sample_weight` holds, but there is none. Give it.")
 
 
 class Undefined(InputError):

@@ -12,7 +12,6 @@ import numpy as np
 
 from logitry.arrays import Floats
 from logitry.errors import InputError, listing
-from logitry.metrics.uncertainty import WeightKind
 from logitry.models.classifier import Classifier
 from logitry.models.decision import Decision
 from logitry.selection import thresholds
@@ -100,12 +99,10 @@ def decide(
     return replace(model, decision=decision), scores and replace(scores, decision=decision)
 
 
-def out_of_fold(
-    fit: Fitter, folds: Folds, wanted: Wanted, weights: WeightKind | None = None
-) -> Callable[[Classifier], Evaluation]:
+def out_of_fold(fit: Fitter, folds: Folds, wanted: Wanted) -> Callable[[Classifier], Evaluation]:
     """A judge for `decide`, which refits the model in each fold."""
     return lambda _: cross_validate(
-        lambda training: corrected(fit(training), wanted.base_rate), folds, weights
+        lambda training: corrected(fit(training), wanted.base_rate), folds
     )
 
 
@@ -133,7 +130,7 @@ def _true_shares(model: Classifier) -> Floats:
         return np.array(model.decision.base_rates)
     if model.has_own_priors:
         return model.assumed_shares
-    return np.array(model.census.class_weights) / model.census.weight
+    return np.divide(model.census.class_weights, model.census.weight)
 
 
 def _cutoff(model: Classifier, wanted: Wanted, scores: Evaluation | None) -> tuple[float, str]:

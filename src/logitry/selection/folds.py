@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints, to_host
+from logitry.arrays import Ints, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError, counted, listing
-from logitry.selection.plans import Grouped, Listed, Members, Plan, Stratified
+from logitry.selection.plans import Counted, Grouped, Listed, Members, Plan, Stratified
 from logitry.tables.dataset import Dataset
 from logitry.tables.records import Records
 from logitry.tables.schema import Schema
@@ -38,14 +38,18 @@ class Folds:
     def of(cls, dataset: Dataset, cv: Any = 5, seed: int = 0) -> Folds:
         """`cv` is a number, a scikit-learn splitter, or pairs of training and test rows.
 
-        A number gives stratified folds, or folds of whole groups if the rows have groups.
+        A number gives stratified folds, or folds of whole groups if the rows have groups. A row
+        whose weight is a count is split between folds, as its copies would be.
         """
         check_cv(cv, seed)
         dataset.require_classes()
         members, sizes = dataset.batches.map(_members), dataset.census.class_rows
         if not isinstance(cv, Integral):
             return cls(dataset, Listed.of(members, cv, dataset.source.n_rows))
-        count = int(cv)
+        count, census, is_grouped = int(cv), dataset.census, dataset.roles.groups is not None
+        is_counted = dataset.options.weights == "counts" and census.is_weighted and not is_grouped
+        if is_counted:
+            sizes = tuple(map(max, sizes, map(round, census.class_weights)))
         if min(sizes) < count:
             label, size = dataset.schema.classes[int(np.argmin(sizes))], min(sizes)
             raise InputError(
@@ -53,9 +57,10 @@ class Folds:
                 f"folds. {'Lower `cv`, or m' if size > 1 else 'M'}erge it with another class or "
                 "leave it out."
             )
-        if dataset.roles.groups is None:
-            return cls(dataset, Stratified.of(members, len(sizes), count, seed))
-        return cls(dataset, Grouped.of(members, sizes, count, seed))
+        if is_grouped:
+            return cls(dataset, Grouped.of(members, sizes, count, seed))
+        plan = Counted if is_counted else Stratified
+        return cls(dataset, plan.of(members, len(sizes), count, seed))
 
     def __len__(self) -> int:
         return self.plan.count
@@ -101,20 +106,16 @@ def check_cv(cv: Any, seed: int = 0) -> None:
         raise InputError(f"`seed` cannot be {seed!r}. Give a whole number, from 0 up.")
 
 
-def _used(weights: Floats | None, n_rows: int) -> Ints:
-    return np.arange(n_rows) if weights is None else (weights > 0).nonzero()[0]
-
-
 def _members(batch: Batch) -> Members:
     weights = None if batch.given_weights is None else to_host(batch.given_weights)
-    return Members(batch.start, to_host(batch.labels), _used(weights, len(batch)), batch.groups)
+    return Members(batch.start, to_host(batch.labels), weights, batch.groups)
 
 
 def _marked_records(plan: Plan, schema: Schema, records: Records) -> tuple[Records, Ints]:
     assert records.labels is not None
     places = np.array([*map(schema.class_index.find, records.labels.values), 0])
     chunk, labels = records.chunk, places[records.labels.codes]
-    members = Members(chunk.start, labels, _used(records.weights, chunk.n_rows), records.groups)
+    members = Members(chunk.start, labels, records.weights, records.groups)
     return records, plan.marks(members)
 
 
@@ -131,7 +132,10 @@ def _training_records(plan: Plan, fold: int, part: tuple[Records, Ints]) -> Reco
 
 def _held_out(plan: Plan, fold: int, part: tuple[Batch, Ints]) -> Batch:
     batch, marks = part
-    return batch.take(plan.held_out(marks, fold).nonzero()[0])
+    shares = plan.held_out(marks, fold)
+    rows = shares.nonzero()[0]
+    batch = batch.take(rows)
+    return batch if shares.dtype == bool else batch.scaled(batch.block.put(shares[rows]))
 
 
 def _require_every_class(training: Dataset, fold: int) -> None:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import heapq
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logitry.arrays import Ints, Mask
+from logitry.arrays import Floats, Ints, Mask
 from logitry.errors import InputError, counted
 from logitry.tables.cells import as_levels
 from logitry.tables.columns import Column, Label, Levels
 from logitry.tables.table import Table
+
+_UNITS_DEALT_SINGLY = 256
 
 
 class Members(NamedTuple):
@@ -24,8 +26,15 @@ class Members(NamedTuple):
 
     start: int
     labels: Ints
-    used: Ints  # the rows that have weight
+    weights: Floats | None
     groups: Column | None
+
+    @property
+    def used(self) -> Ints:
+        """The rows that have weight."""
+        return (
+            np.arange(len(self.labels)) if self.weights is None else (self.weights > 0).nonzero()[0]
+        )
 
     def group_levels(self) -> Levels:
         """Of the rows that have weight."""
@@ -47,11 +56,12 @@ class Plan(ABC):
         """Unless the plan says otherwise, the fold that holds each row out."""
 
     def training(self, marks: Ints, fold: int) -> NDArray[Any]:
-        """How many times each row is among the fold's training rows."""
+        """What the fold multiplies each row's weight by, to train on it."""
         times: Mask = marks != fold
         return times
 
-    def held_out(self, marks: Ints, fold: int) -> Mask:
+    def held_out(self, marks: Ints, fold: int) -> NDArray[Any]:
+        """Whether the fold holds each row out, or else what share of its weight."""
         is_out: Mask = marks == fold
         return is_out
 
@@ -60,43 +70,87 @@ class Plan(ABC):
         """Why the rows held out are not independent observations, if they are not."""
         return None
 
-    def _spread(self, members: Members, folds: Ints) -> Ints:
-        marks = np.zeros(len(members.labels), np.min_scalar_type(self.count))
-        marks[members.used] = folds
-        return marks
-
 
 @dataclass(frozen=True, eq=False)
 class Stratified(Plan):
     """Each class is shuffled, and the classes are dealt to the folds one after another."""
 
     sizes: Ints
-    before: dict[int, Ints]  # by a part's start, each class's rows in earlier parts
+    before: dict[int, Ints]  # by a part's start, each class's units in earlier parts
     keys: Ints  # classes × rounds
 
     @classmethod
-    def of(cls, table: Table[Members], n_classes: int, count: int, seed: int) -> Stratified:
+    def of(cls, table: Table[Members], n_classes: int, count: int, seed: int) -> Self:
         def tally(part: Members) -> list[tuple[int, Ints]]:
-            counts = np.bincount(part.labels[part.used], minlength=n_classes)
-            return [(part.start, counts)] if len(part.used) else []
+            units = np.bincount(part.labels, cls.units(part), n_classes).astype(np.int64)
+            return [(part.start, units)] if len(part.labels) else []
 
-        sizes, before = np.zeros(n_classes, np.int64), {}
-        for start, counts in table.fold(tally):
-            before[start], sizes = sizes, sizes + counts
+        sizes: Ints = np.zeros(n_classes, np.int64)
+        before = {}
+        for start, units in table.fold(tally):
+            before[start], sizes = sizes, sizes + units
         keys = np.random.default_rng(seed).integers(2**63, size=(n_classes, 4), dtype=np.uint64)
         return cls(count, sizes, before, keys)
 
+    @staticmethod
+    def units(members: Members) -> Ints:
+        """How many of the things that are dealt each row is."""
+        if members.weights is None:
+            return np.ones(len(members.labels), np.int64)
+        return (members.weights > 0).astype(np.int64)
+
     def marks(self, members: Members) -> Ints:
-        labels = members.labels[members.used]
-        folds, dealt = np.empty(len(labels), np.intp), self.sizes.cumsum() - self.sizes
-        order, counts = labels.astype(np.uint16).argsort(kind="stable"), np.bincount(labels)
-        for k, rows in enumerate(np.split(order, counts.cumsum()[:-1])):
+        marks = np.zeros(len(members.labels), np.min_scalar_type(self.count))
+        for k, rows, places in self._by_class(members, self.units(members)):
+            marks[rows] = self._deal(k, places)
+        return marks
+
+    def _by_class(self, members: Members, units: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+        """Each class, its rows, and the place of each one's first unit among all of that class."""
+        used = members.used
+        labels = members.labels[used]
+        order = used[labels.astype(np.uint16).argsort(kind="stable")]
+        for k, rows in enumerate(np.split(order, np.bincount(labels).cumsum()[:-1])):
             if len(rows):
-                first = int(self.before[members.start][k])
-                places = np.arange(first, first + len(rows), dtype=np.uint64)
-                places = shuffled(places, int(self.sizes[k]), self.keys[k])
-                folds[rows] = (places.view(np.int64) + dealt[k]) % self.count
-        return self._spread(members, folds)
+                own = units[rows]
+                yield k, rows, self.before[members.start][k] + own.cumsum() - own
+
+    def _deal(self, k: int, places: Ints) -> Ints:
+        places = shuffled(places.view(np.uint64), int(self.sizes[k]), self.keys[k])
+        return (places.view(np.int64) + int(self.sizes[:k].sum())) % self.count
+
+
+class Counted(Stratified):
+    """Weights are repeated rows, and those are dealt. Marks are folds × rows: the shares held out.
+
+    To hold out all the copies of a row at once would leave a hole that no model can fill.
+    """
+
+    @staticmethod
+    def units(members: Members) -> Ints:
+        assert members.weights is not None
+        return np.ceil(members.weights * (1 - 1e-12)).astype(np.int64)
+
+    def marks(self, members: Members) -> Any:
+        units, dealt = self.units(members), np.zeros((self.count, len(members.labels)))
+        for k, rows, places in self._by_class(members, units):
+            is_many = units[rows] > _UNITS_DEALT_SINGLY
+            for row, place in zip(rows[is_many], places[is_many], strict=True):
+                rng = np.random.default_rng([*self.keys[k].tolist(), int(place)])
+                dealt[:, row] = rng.multinomial(units[row], np.full(self.count, 1 / self.count))
+            rows, places = rows[~is_many], places[~is_many]
+            for unit in range(units[rows].max(initial=0)):
+                has_more = units[rows] > unit
+                rows, places = rows[has_more], places[has_more]
+                dealt[self._deal(k, places + unit), rows] += 1
+        return dealt / np.maximum(units, 1)
+
+    def training(self, marks: Ints, fold: int) -> Floats:
+        return 1 - self.held_out(marks, fold)
+
+    def held_out(self, marks: Ints, fold: int) -> Floats:
+        shares: Floats = marks[fold]
+        return shares
 
 
 def shuffled(places: Ints, size: int, keys: Ints) -> Ints:
@@ -165,7 +219,9 @@ class Grouped(Plan):
         groups = members.group_levels()
         codes, places = np.unique(groups.codes, return_inverse=True)
         folds = np.array([self.folds[groups.values[code]] for code in codes.tolist()], np.intp)
-        return self._spread(members, folds[places])
+        marks = np.zeros(len(members.labels), np.min_scalar_type(self.count))
+        marks[members.used] = folds[places]
+        return marks
 
     @property
     def why_dependent(self) -> str:

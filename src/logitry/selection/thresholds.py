@@ -28,7 +28,7 @@ def for_recall(scores: Table[Scores], wanted: float) -> float:
     """The highest cutoff that catches this share of the events."""
     ranking = Ranking(scores)
     enough = wanted * ranking.events * _ROUNDING
-    return _just_below(ranking, _best(ranking, lambda tp, fp: 1.0 * (tp >= enough)).score)
+    return _just_below(ranking, _best(ranking, lambda tp, fp: np.minimum(tp, enough)).score)
 
 
 def for_precision(scores: Table[Scores], wanted: float) -> float:

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from logitry import progress
 from logitry.errors import InputError, Notice
-from logitry.metrics.uncertainty import WeightKind
 from logitry.models.classifier import Classifier
 from logitry.models.decision import Decision
 from logitry.selection.evaluation import Evaluation, Scored
@@ -19,7 +18,7 @@ from logitry.tables.table import ChainedTable, Table
 Fitter: TypeAlias = Callable[[Dataset], Classifier]
 
 
-def cross_validate(fit: Fitter, folds: Folds, weights: WeightKind | None = None) -> Evaluation:
+def cross_validate(fit: Fitter, folds: Folds) -> Evaluation:
     """The out-of-fold scores of all the folds, judged together."""
     scores, stalled = [], 0
     for place, fold in enumerate(folds):
@@ -32,7 +31,7 @@ def cross_validate(fit: Fitter, folds: Folds, weights: WeightKind | None = None)
         stalled += any(notice.kind == "convergence" for notice in model.notices)
     progress.report("Cross-validating", len(folds), len(folds))
     message = f"The solver stopped short of the optimum in {stalled} of {len(folds)} folds."
-    return pooled(scores, folds, weights, (Notice("convergence", message),) if stalled else ())
+    return pooled(scores, folds, (Notice("convergence", message),) if stalled else ())
 
 
 def held_out_scores(model: Classifier, fold: Fold) -> Table[Scored]:
@@ -42,7 +41,6 @@ def held_out_scores(model: Classifier, fold: Fold) -> Table[Scored]:
 def pooled(
     scores: Sequence[Table[Scored]],
     folds: Folds,
-    weights: WeightKind | None = None,
     notices: tuple[Notice, ...] = (),
 ) -> Evaluation:
     schema = folds.dataset.schema
@@ -54,7 +52,7 @@ def pooled(
         census=folds.dataset.census,
         notices=notices,
         rows="out-of-fold",
-        weights=weights,
+        weights=folds.dataset.options.weights,
         why_no_intervals=folds.plan.why_dependent,
     )
 

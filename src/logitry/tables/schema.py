@@ -31,6 +31,7 @@ class ColumnOptions:
     positive: Label | None = None
     features: Sequence[str] | None = None
     ignore: Sequence[str] = ()
+    weights: Literal["counts", "sampling"] | None = None  # what the rows' weights stand for
 
 
 @dataclass(frozen=True)
