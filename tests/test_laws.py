@@ -1,12 +1,16 @@
 """The claims of docs/theory.md."""
 
+import runpy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import bernoulli
 
 import logitry as lg
-from samples import numbers
+from samples import ROOT, numbers
+
+FIGURES = ROOT / "docs" / "figures"
 
 
 def gap_between_lda_and_logistic(n_rows, second_covariance, second_prior):
@@ -46,3 +50,10 @@ def test_z_scoring_cuts_the_steps_of_gradient_descent():
 
     raw, min_max = steps(X), steps(lg.MinMaxScaler().fit_transform(X))
     assert 10 * steps(lg.StandardScaler().fit_transform(X)) < min(raw, min_max)
+
+
+def test_the_example_draws_the_figures_that_the_page_shows(tmp_path):
+    runpy.run_path(ROOT / "examples" / "figures.py")["main"](tmp_path)
+    drawn, shown = (sorted(p.name for p in at.glob("*.png")) for at in (tmp_path, FIGURES))
+    assert len(drawn) == 4
+    assert set(drawn) <= set(shown)

@@ -201,8 +201,8 @@ def test_classes_of_one_row_are_fitted(model, unbiased, y):
 
 @every_model
 def test_constant_columns_alone_give_the_priors(model):
-    fitted = model().fit(np.full((4, 2), 7.3), [0, 0, 0, 1])
-    assert_allclose(fitted.predict_proba([[1.0, 2.0]]), [[0.75, 0.25]])
+    for X in (np.full((4, 2), 7.3), pd.DataFrame({"level": ["only"] * 4})):
+        assert_allclose(model().fit(X, [0, 0, 0, 1]).predict_proba(X[:1]), [[0.75, 0.25]])
 
 
 def test_transform_gives_fishers_discriminants():

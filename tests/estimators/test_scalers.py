@@ -36,9 +36,9 @@ def untidy(n_rows=300):
 
 
 @every_option
-@pytest.mark.parametrize(("n_rows", "order"), [(300, "C"), (2**18, "C"), (2**18, "F")])
-def test_they_agree_with_scikit_learn(name, options, n_rows, order):
-    X = np.asarray(untidy(n_rows), order=order)
+@pytest.mark.parametrize(("copies", "order"), [(1, "C"), (700, "C"), (700, "F")])
+def test_they_agree_with_scikit_learn(name, options, copies, order):
+    X = np.asarray(np.repeat(untidy(), copies, axis=0), order=order)
     ours, theirs = (getattr(home, name)(**options).fit(X) for home in (lg, preprocessing))
     later = 2 * X
     assert np.allclose(ours.transform(later), theirs.transform(later), 0, 1e-9, equal_nan=True)

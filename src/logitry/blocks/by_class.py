@@ -40,7 +40,7 @@ class Classes:
 
     @cached_property
     def totals(self) -> Floats:
-        return np.bincount(self.labels, self.weights, self.count)
+        return np.bincount(self.labels, self.weights, self.count).astype(np.float64)
 
     @cached_property
     def order(self) -> Ints:

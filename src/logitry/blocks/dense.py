@@ -82,6 +82,8 @@ class DenseBlock(Block):
 
     def summarise(self, weights: Array) -> ColumnSummary:
         xp, x = namespace(self.x), self.dense()
+        if xp is np:
+            x = np.asfortranarray(x)  # NumPy is slow to reduce across short rows
         counted = weights > 0
         # Sums about one of the rows are exactly zero for a constant column.
         origin = x[int(xp.argmax(weights)), :]

@@ -24,6 +24,8 @@ _FAR = 1000
 def whitened_distances(block: Block, means: Floats, whitening: Floats) -> Array:
     """|whitening[k]·(x - means[k])|²."""
     n_classes, rank, n_terms = whitening.shape
+    if not rank:
+        return scaled_distances(block, means, np.zeros(means.shape))
     if isinstance(block, CompiledBlock) and block.centre is None:
         return _compiled_whitened(block, means, whitening)
     if isinstance(block, DenseBlock):
@@ -96,7 +98,7 @@ def _compiled_whitened(block: CompiledBlock, means: Floats, whitening: Floats) -
     from logitry.kernels.distances import TILE_ROWS, add_whitened
 
     n_classes, rank, n_terms = whitening.shape
-    n_down, n_across = max((rank + 3) // 4, 1), (n_terms + 3) // 4
+    n_down, n_across = (rank + 3) // 4, (n_terms + 3) // 4
     padded = np.zeros((n_classes, n_down, 4, n_across, 4))
     padded.reshape(n_classes, 4 * n_down, -1)[:, :rank, :n_terms] = whitening
     squares = padded.swapaxes(2, 3).reshape(n_classes, n_down, n_across, 16).copy()

@@ -91,7 +91,9 @@ class SparseBlock(Block):
         if self.compiled:
             from logitry.kernels.summaries import summarise_stored
 
-            out = np.zeros((n_terms, 8))
+            # Each column's totals fill one cache line, so they should start on one.
+            room = np.zeros(8 * n_terms + 8)
+            out = room[-room.ctypes.data % 64 // 8 :][: 8 * n_terms].reshape(n_terms, 8)
             summarise_stored(*self._arrays(), np.array(weights), out)
             linear, square, low, high, origin, weight, count, _ = np.ascontiguousarray(out.T)
         else:

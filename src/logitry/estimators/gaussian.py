@@ -52,7 +52,7 @@ class _GaussianClassifier(BaseClassifier):
         dataset.require_classes()
         options = replace(self._options(), priors=ordered_priors(self.priors, dataset.schema))
         self._keep(self.model_type.fit(dataset, options))
-        vars(self).pop("_unsolved", None)
+        self.__dict__.pop("_unsolved", None)
         return self
 
     def partial_fit(
@@ -77,11 +77,11 @@ class _GaussianClassifier(BaseClassifier):
             if others := [label for label in evidence.schema.classes if allowed.find(label) < 0]:
                 raise InputError(f"`classes` lacks {listing(others)}. Add them, or leave it out.")
         self._unsolved = _Unsolved(evidence, options, self.priors, self.positive)
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         return self
 
     @cached_property
-    def model_(self) -> GaussianModel:  # type: ignore[override]
+    def model_(self) -> GaussianModel:
         """The frozen model. `fit` sets it; after `partial_fit` it is solved for here."""
         evidence, options, priors, positive = self._unsolved
         classes = evidence.schema.classes

@@ -18,19 +18,19 @@ def summarise_present(
     The rows of `out` are the weight, the first value, the sums of w·d and w·d² where d is a value
     less the first, and the lowest and highest values.
     """
-    for i in range(len(weights)):
-        first, weight = uint64(i * down), weights[i]
-        for j in range(uint64(out.shape[1] if weight > 0 else 0)):
-            value = x[first + j * uint64(across)]
-            counts = value == value
-            origin = value if counts & (out[0, j] == 0) else out[1, j]
-            gap = value - origin if counts else 0.0
-            out[0, j] += weight if counts else 0.0
-            out[1, j] = origin
-            out[2, j] += weight * gap
-            out[3, j] += weight * gap * gap
-            out[4, j] = value if value < out[4, j] else out[4, j]
-            out[5, j] = value if value > out[5, j] else out[5, j]
+    step = 64 if across == 1 else len(weights)
+    for start in range(0, len(weights), step):
+        for j in range(out.shape[1]):
+            total, origin, linear, square, low, high = out[:, j]
+            for i in range(uint64(start), uint64(min(start + step, len(weights)))):
+                value, weight = x[i * uint64(down) + uint64(j * across)], weights[i]
+                if value == value and weight > 0:
+                    origin = origin if total else value
+                    total += weight
+                    linear += weight * (value - origin)
+                    square += weight * (value - origin) ** 2
+                    low, high = min(low, value), max(high, value)
+            out[:, j] = total, origin, linear, square, low, high
 
 
 @kernel()

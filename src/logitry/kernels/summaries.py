@@ -67,9 +67,11 @@ def summarise_stored(
     The origin is the column's first value. It comes after the four totals, and then the weight
     and the number of the values seen.
     """
+    last = uint64(max(len(columns) - 1, 0))
     for i in range(len(weights)):
         weight = weights[i]
         for at in range(uint64(row_starts[i]), uint64(row_starts[i + 1])):
+            prefetch(out, uint64(columns[min(at + uint64(48), last)]) * uint64(8))
             j, value = uint64(columns[at]), values[at]
             if weight == 0:
                 out[j, 0] += 0.0 * value

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from array_api_compat import is_dask_array
 from numpy.typing import ArrayLike
 
 from logitry.arrays import Array, Floats, namespace
@@ -142,15 +144,14 @@ def _whitening_of(covariance: Floats) -> Floats:
 
 def _dimensions(x: Any) -> int:
     """Frames and files have two."""
-    if hasattr(x, "columns") or hasattr(x, "paths"):
+    if hasattr(type(x), "columns") or hasattr(x, "paths"):
         return 2
-    array = x if hasattr(x, "shape") else np.asarray(x)
-    is_path = isinstance(array, np.ndarray) and array is not x and array.dtype.kind in "UO"
-    return 2 if is_path else len(array.shape)
+    first = x[0] if isinstance(x, list | tuple) and x else x
+    return 2 if isinstance(first, str | os.PathLike) else len(np.shape(x))
 
 
 def _as_column(x: Any) -> Any:
-    array = x if hasattr(x, "device") else np.asarray(x)
+    array = x if hasattr(x, "device") or is_dask_array(x) else np.asarray(x)
     return namespace(array).reshape(array, (-1, 1))
 
 

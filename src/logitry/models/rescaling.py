@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from logitry.arrays import Array, Floats, beside, namespace
 from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError, listing, warn
 from logitry.models.scaling import Scaling, numbers_of
 from logitry.tables.cells import as_numbers
+from logitry.tables.columns import Chunk
 from logitry.tables.memory import from_series, names_by_position
 from logitry.tables.opening import open_source
 from logitry.tables.table import row_ranges
@@ -53,7 +55,7 @@ class Affine:
 
     def expression(self, name: str, place: int, dtype: Any) -> nw.Expr:
         origin, unit, start, width = self.parts[:, place].tolist()
-        y = (nw.col(name).cast(nw.Float64) - origin) / unit
+        y: nw.Expr = (nw.col(name).cast(nw.Float64) - origin) / unit
         y = y * width + start if (start, width) != (0, 1) else y
         if self.bounds:  # Arrow would clip a gap to a bound
             y = nw.when(y.is_null() | y.is_nan()).then(y).otherwise(y.clip(*self.bounds))
@@ -66,7 +68,7 @@ def rescale(scaling: Scaling, affine: Affine, data: Any, *, in_place: bool = Fal
         names_by_position(data.shape, scaling.request)
         x = data if data.dtype == np.float32 else np.asarray(data, np.float64)
         is_free = x is not data or (in_place and x.flags.writeable)
-        return _of_matrix(affine, x, x if is_free else np.empty_like(x))
+        return _of_matrix(affine, x, x if is_free else None)
     if hasattr(type(data), "tocsr"):
         return _of_sparse(scaling, affine, data)
     if is_dask_dataframe(data):
@@ -77,29 +79,34 @@ def rescale(scaling: Scaling, affine: Affine, data: Any, *, in_place: bool = Fal
     source, columns = open_source(data, replace(scaling.request, lazy=True)), scaling.columns
     warn(source.notices, stacklevel=5)
 
-    def of_chunk(chunk: Any) -> Array:
-        x = numbers_of(chunk, columns).x  # type: ignore[attr-defined]
-        return _of_matrix(affine, x, np.empty_like(x)) if isinstance(x, np.ndarray) else affine(x)
+    def of_chunk(chunk: Chunk) -> Array:
+        block = numbers_of(chunk, columns)
+        x = block.x if isinstance(block, DenseBlock) else block.dense()
+        return _of_matrix(affine, x) if isinstance(x, np.ndarray) else affine(x)
 
     return source.collect(source.chunks.map(of_chunk))
 
 
-def _of_matrix(affine: Affine, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+def _of_matrix(affine: Affine, x: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """`out` may be `x` itself."""
     if x.size < CELLS_WORTH_COMPILING or not x.flags.forc:
+        if out is None:
+            return np.asarray(affine(x))
         out[...] = affine(x)
         return out
     from logitry.kernels.scaling import map_columns, map_rows
 
+    result = np.empty_like(x) if out is None else out
     low, high = affine.bounds or (-np.inf, np.inf)
 
     def of_part(some: slice) -> None:
         if x.flags.c_contiguous:
-            map_rows(x[some], affine.parts, low, high, out[some])
+            map_rows(x[some], affine.parts, low, high, result[some])
         else:
-            map_columns(x.T[some], affine.parts[:, some].copy(), low, high, out.T[some])
+            map_columns(x.T[some], affine.parts[:, some].copy(), low, high, result.T[some])
 
     list(ordered_map(of_part, row_ranges(x.shape[not x.flags.c_contiguous], x.size)))
-    return out
+    return result
 
 
 def _of_sparse(scaling: Scaling, affine: Affine, x: Any) -> Any:
@@ -147,7 +154,7 @@ def _of_pandas(affine: Affine, frame: Any, names: list[Any], order: list[Any]) -
         x = chosen.to_numpy(np.float32 if types == {np.dtype(np.float32)} else np.float64)
     else:
         x = np.array([as_numbers(from_series(frame.get_column(n), n), n) for n in names], float).T
-    values = _of_matrix(affine, x, np.empty_like(x))
+    values = _of_matrix(affine, x)
     result = type(native)(values, index=native.index, columns=chosen.columns, copy=False)
     if len(names) == len(order):
         return result

@@ -16,7 +16,7 @@ from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, Notice, listing
 from logitry.reductions.spread import Spread
 from logitry.tables.cells import as_numbers
-from logitry.tables.columns import Chunk, Column, Levels
+from logitry.tables.columns import Chunk, Column, Kind, Levels
 from logitry.tables.opening import open_source
 from logitry.tables.records import Records, Roles, read_records
 from logitry.tables.source import Request
@@ -56,7 +56,7 @@ def fit_scaling(
     """`target` matters only if it names a column. The rows are added to any in `past`."""
     roles = Roles(sample_weight=weights)
     request = past.request if past else Request(ignore=[target] if isinstance(target, str) else [])
-    kinds = {**request.kinds, **dict.fromkeys(roles.columns, "number")}
+    kinds: dict[str, Kind] = {**request.kinds, **dict.fromkeys(roles.columns, "number")}
     source = open_source(
         data, replace(request, roles=roles.columns, kinds=kinds, given=roles.given)
     )

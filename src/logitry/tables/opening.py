@@ -24,7 +24,7 @@ def open_source(data: Any, request: Request) -> Source:
         return open_dask(data, request)
     if hasattr(type(data), "tocsr"):
         return open_sparse(data, request)
-    if hasattr(data, "columns") and not is_into_series(data):
+    if hasattr(type(data), "columns") and not is_into_series(data):
         return open_frame(data, request)
     if hasattr(data, "__dlpack__") and hasattr(data, "device"):
         from logitry.tables.device import open_device_array

@@ -164,6 +164,9 @@ class GaussianModel(Classifier):
             "factor": (*self.moments.scatter.shape[:1], n_terms),
         }
         check_shape("moments.scatter", self.moments.scatter, *shapes[self.moments.form])
+        for name, value in (*vars(self).items(), *vars(self.moments).items()):
+            if isinstance(value, np.ndarray) and not np.isfinite(value).all():
+                raise ValueError(f"`{name}` holds a value that is not finite")
 
 
 def gather_moments(dataset: Dataset, form: Form) -> ClassMoments:
@@ -215,7 +218,7 @@ def degenerate(schema: Schema, aliased: Ints, floored: Ints) -> dict[str, Any]:
         message = (
             f"{listing([schema.terms[term] for term in floored])}, alone or with earlier columns, "
             "did not vary within any class, and so classified the rows perfectly. Check that the "
-            "target has not leaked into the columns."
+            "target has not leaked into the columns, and that the rows outnumber the terms."
         )
         notices.append(Notice("data", message))
     return {"aliased": tuple(aliased.tolist()), "notices": tuple(notices)}

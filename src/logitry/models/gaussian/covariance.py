@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def whiten_if_regular(scatters: Floats, moments: ClassMoments) -> Floats | None:
     """The usual case, for a stack of scatters at once: none is near singular, by any measure."""
     scales = reciprocal(np.sqrt(moments.total))
     try:
-        factors = np.linalg.cholesky(scatters * scales * scales[:, None])
+        factors: Any = np.linalg.cholesky(scatters * scales * scales[:, None])
     except np.linalg.LinAlgError:
         return None
     with np.errstate(over="ignore", invalid="ignore"):
@@ -79,7 +79,8 @@ def _inverted(lower: Floats) -> Floats:
     """By halves, which is mostly matrix products, and needs no SciPy."""
     half = lower.shape[-1] // 2
     if half < 12:
-        return np.linalg.inv(lower.mT).mT  # an upper triangle is not pivoted, so its zeros stay
+        # An upper triangle is not pivoted, so its zeros stay zeros.
+        return np.asarray(np.linalg.inv(lower.mT).mT, np.float64)
     inverse = np.zeros(lower.shape)
     top = inverse[..., :half, :half] = _inverted(lower[..., :half, :half])
     bottom = inverse[..., half:, half:] = _inverted(lower[..., half:, half:])
@@ -106,7 +107,7 @@ def best_shrinkage(scatter: Floats, degrees: float) -> float:
     weights = reciprocal(scatter.diagonal())
     correlations = scatter * weights
     squares = float(np.einsum("ij,ji->", correlations, correlations))
-    return oracle_shrinkage(squares, np.count_nonzero(weights), degrees)
+    return oracle_shrinkage(squares, int(np.count_nonzero(weights)), degrees)
 
 
 def is_flat(moments: ClassMoments) -> Mask:

@@ -203,14 +203,14 @@ def _invert_factor(
     factor, precisions, between = moments.scatter, _precisions(moments), moments.between
     values = np.einsum("ij,ij,j->i", factor, factor, precisions)
     degrees, divisor = census.sample_size - len(moments.means), divisors(moments, options)[1]
-    best = oracle_shrinkage(float(values @ values), np.count_nonzero(precisions), degrees)
+    best = oracle_shrinkage(float(values @ values), int(np.count_nonzero(precisions)), degrees)
     shrinkage = best if wanted == "auto" else float(wanted)
     damping = (1 - shrinkage) / (shrinkage + (1 - shrinkage) * values)
     floors = (precisions == 0) * reciprocal(FLOOR * between / moments.weights.sum())
 
     def times(rows: Floats) -> Floats:
         rest = rows - ((rows * precisions) @ factor.T * damping) @ factor
-        return rest * precisions * (divisor / shrinkage) + rows * floors
+        return np.asarray(rest * precisions * (divisor / shrinkage) + rows * floors)
 
     return _Inverse(times, shrinkage, np.flatnonzero(precisions + floors == 0), floors.nonzero()[0])
 
