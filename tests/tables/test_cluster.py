@@ -22,14 +22,7 @@ from logitry.tables.dataset import prepare
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 from samples import PENGUINS, mixed, numbers
-
-MODELS = {
-    "logistic": lambda **options: lg.LogisticRegression(**options),
-    "lda": lambda **options: lg.LinearDiscriminantAnalysis(**options),
-    "qda": lambda **options: lg.QuadraticDiscriminantAnalysis(shrinkage=0.1, **options),
-    "naive_bayes": lambda **options: lg.GaussianNB(**options),
-}
-every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+from workloads import every_model, every_workload, here
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -60,13 +53,11 @@ def spread(frame, n_partitions=5):
     return lazy.map_partitions(lambda rows: rows[rows.index >= len(padded) - len(frame)])
 
 
-@every_model
-def test_an_array_gives_the_model_of_its_rows(make):
-    X, y = numbers(900, n_classes=3)
-    weights, lazy = np.arange(900) % 4, da.from_array(X, (200, 3))
-    expected = make().fit(X, y, sample_weight=weights)
-    model = make().fit(lazy, da.from_array(y, 333), sample_weight=weights)
-    assert_allclose(model.predict_proba(lazy).compute(), expected.predict_proba(X), atol=1e-9)
+@every_workload
+def test_an_array_gives_the_answers_of_its_rows(work, n_classes):
+    (X, y), weights = numbers(n_classes=n_classes), np.arange(300) % 4
+    found = work(da.from_array(X, ((0, 90, 210), (3, 1))), da.from_array(y, 133), weights)
+    assert_allclose(here(found), work(X, y, weights), atol=1e-9)
 
 
 @every_model

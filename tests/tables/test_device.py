@@ -11,16 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import logitry as lg
 from logitry.arrays import to_host
 from samples import numbers
+from workloads import every_model, every_workload, here
 
 DEVICE = strict.Device("device1")
-MODELS = {
-    "logistic": lambda: lg.LogisticRegression(),
-    "ridge": lambda: lg.LogisticRegression(0.01),
-    "lda": lambda: lg.LinearDiscriminantAnalysis(),
-    "qda": lambda: lg.QuadraticDiscriminantAnalysis(),
-    "naive_bayes": lambda: lg.GaussianNB(),
-}
-every_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 
 
 def there(values):
@@ -39,29 +32,29 @@ def torch(request, monkeypatch):
     return pytest.importorskip("torch")
 
 
+@every_workload
+def test_a_device_gives_the_answers_of_its_rows(work, n_classes):
+    rows = *numbers(n_classes=n_classes), np.arange(300) % 4
+    assert_allclose(here(work(*map(there, rows))), work(*rows), atol=1e-9)
+
+
+@every_workload
+def test_pytorch_gives_the_answers_of_its_rows(torch, work, n_classes):
+    (X, y), weights = numbers(n_classes=n_classes), np.arange(300) % 4.0
+    tracked = [torch.tensor(values, requires_grad=True) for values in (X, weights)]
+    found = work(tracked[0], torch.tensor(y), tracked[1])
+    assert_allclose(here(found), work(X, y, weights), atol=1e-9)
+
+
 @every_model
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_device_gives_the_model_of_its_rows(make, n_classes):
-    X, y = numbers(n_classes=n_classes)
-    X, weights = X.astype(np.float32) if n_classes == 3 else X, np.arange(len(y)) % 4
-    expected = make().fit(X, y, sample_weight=weights)
-    model = make().fit(there(X), there(y), sample_weight=there(weights))
+def test_predictions_return_on_the_device(make):
+    X, y = numbers()
+    X = X.astype(np.float32)
+    model, expected = make().fit(there(X), y), make().fit(X, y)
     for method in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
         found = getattr(model, method)(there(X))
         assert found.device == DEVICE
         assert_allclose(to_host(found), getattr(expected, method)(X), atol=1e-8)
-
-
-@every_model
-def test_pytorch_gives_the_model_of_its_rows(torch, make):
-    X, y = numbers(n_classes=3)
-    tensor, weights = torch.tensor(X, requires_grad=True), np.arange(len(y)) % 4.0
-    model = make().fit(tensor, torch.tensor(y), torch.tensor(weights, requires_grad=True))
-    expected = make().fit(X, y, weights)
-    chances = model.predict_proba(tensor)
-    assert isinstance(chances, torch.Tensor)
-    assert_allclose(chances.numpy(), expected.predict_proba(X), atol=1e-8)
-    assert_array_equal(model.predict(tensor).numpy(), expected.predict(X))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int64", "uint8", "bool"])
@@ -69,7 +62,7 @@ def test_narrow_types_are_summed_in_double_precision(torch, dtype):
     X, y = numbers()
     tensor = torch.tensor(np.maximum(X - X.mean(axis=0), 0) * 9).to(getattr(torch, dtype))
     exact = tensor.double().numpy()
-    for make in (MODELS["logistic"], MODELS["qda"]):
+    for make in (lg.LogisticRegression, lg.QuadraticDiscriminantAnalysis):
         found = make().fit(tensor, y).predict_proba(tensor)
         assert_allclose(found.numpy(), make().fit(exact, y).predict_proba(exact), atol=1e-8)
 
