@@ -174,15 +174,14 @@ class Evaluation:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         """By the keys of `TITLES`. Those of one class against the rest are as for `auc`."""
-        found = {
-            "log_loss": self.log_loss,
-            "brier": self._tally.brier.estimate(self.noise, 1 if len(self.classes) == 2 else 2),
-            "accuracy": self.accuracy,
-        }
-        return {
-            name: found.get(name) or self._of_event(partial(ClassView.metric, name=name))
-            for name in TITLES
-        }
+        return {name: self.metric(name) for name in TITLES}
+
+    def metric(self, name: str) -> Estimate:
+        if name == "brier":
+            return self._tally.brier.estimate(self.noise, 1 if len(self.classes) == 2 else 2)
+        if name in ("log_loss", "accuracy"):
+            return self.log_loss if name == "log_loss" else self.accuracy
+        return self._of_event(partial(ClassView.metric, name=name))
 
     @cached_property
     def views(self) -> tuple[ClassView, ...]:

@@ -55,7 +55,7 @@ class Design:
     @classmethod
     def of(cls, dataset: Dataset, class_factors: Floats | None, fit_intercept: bool) -> Design:
         """Takes one pass."""
-        batches = weighted_batches(dataset, class_factors)
+        batches = weighted_by_class(dataset.batches, class_factors)
         class_weights = np.array(dataset.census.class_weights)
         if class_factors is not None:
             class_weights *= class_factors
@@ -73,7 +73,7 @@ class Design:
 
     def raw(self, dataset: Dataset, class_factors: Floats | None) -> Design:
         """The same rows, neither centred nor scaled."""
-        rows = replace(self.rows, batches=weighted_batches(dataset, class_factors))
+        rows = replace(self.rows, batches=weighted_by_class(dataset.batches, class_factors))
         zeros, used = np.zeros_like(self.centre), np.sign(self.inverse_scale)
         return Design(rows, self.moments, self.class_weights, zeros, zeros + 1, used)
 
@@ -105,10 +105,8 @@ class Design:
         return self.inverse_scale[1:] * (self.moments.sd if standardize else 1.0)
 
 
-def weighted_batches(dataset: Dataset, class_factors: Floats | None) -> Table[Batch]:
-    if class_factors is None:
-        return dataset.batches
-    return dataset.batches.map(partial(_weighted_by_class, class_factors))
+def weighted_by_class(batches: Table[Batch], factors: Floats | None) -> Table[Batch]:
+    return batches if factors is None else batches.map(partial(_weighted_by_class, factors))
 
 
 def _weighted_by_class(factors: Floats, batch: Batch) -> Batch:

@@ -54,7 +54,7 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
         schema=schema,
         census=dataset.census,
         aliased=tuple(np.flatnonzero(fit.aliased).tolist()),
-        notices=dataset.notices + _notices(dataset, design, fit, alpha),
+        notices=dataset.notices + fit_notices(dataset, design, fit, alpha),
         coef=design.in_user_units(coef),
         means=design.moments.mean,
         alpha=alpha,
@@ -85,7 +85,9 @@ def term_factors(schema: Schema, column_factors: Floats | None) -> Floats:
     return np.repeat(factors, [len(term.places) for term in whole])
 
 
-def _notices(dataset: Dataset, design: Design, fit: Fit, alpha: float | None) -> tuple[Notice, ...]:
+def fit_notices(
+    dataset: Dataset, design: Design, fit: Fit, alpha: float | None
+) -> tuple[Notice, ...]:
     notices, terms = [], dataset.schema.terms
     if fit.aliased.any():
         names = listing([terms[term] for term in np.flatnonzero(fit.aliased)])

@@ -12,6 +12,7 @@ from logitry.blocks.block import Block
 from logitry.models.classifier import Classifier, check_shape
 from logitry.models.logistic.covariance import Covariance
 from logitry.models.logistic.options import LogisticOptions
+from logitry.models.logistic.tuning import Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class LogisticModel(Classifier):
     n_passes: int = 0
     history: History = field(default_factory=History)
     covariance: Covariance | None = None  # a summary attaches it
+    tuning: Tuning | None = None  # where cross-validation chose the penalty
 
     def block_logits(self, block: Block) -> Array:
         return block.times(self.coef[:, 1:]) + block.put(self.coef[:, :1])
@@ -89,4 +91,6 @@ class LogisticModel(Classifier):
             raise ValueError("`separating` names a term that the schema does not have")
         if self.covariance is not None:
             self.covariance.check(schema.n_scores, n_terms)
+        if self.tuning:
+            self.tuning.check(schema.n_scores, n_terms)
         self.options()

@@ -12,6 +12,7 @@ from logitry.arrays import Floats, Ints
 from logitry.blocks.batch import Batch
 from logitry.models.logistic.design import Rows
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.reductions.slopes import Slopes
 from logitry.solvers.objective import Point
 from logitry.solvers.proximal import Rung
 from logitry.solvers.quadratic import LowRank, Whole
@@ -25,10 +26,13 @@ class WorkingLoss:
 
     @property
     def lanes(self) -> int:
-        return 1
+        return 9 if self.loss.sample is not None and self.loss.n_scores == 1 else 1
 
     def at_each(self, coefs: Sequence[Floats]) -> list[Point]:
-        return [self.loss.at(coef) for coef in coefs]
+        rows, scale = self.loss.rows, self.loss.inverse_scale
+        sums = rows.fold(partial(Slopes.of, coefs=np.array(coefs) * scale))
+        values, gradients = sums.loss / rows.weight, sums.gradient * (scale / rows.weight)
+        return list(map(Point, coefs, values.tolist(), gradients))
 
     def ladder(self) -> list[Rung]:
         loss = self.loss
