@@ -11,6 +11,7 @@ from logitry.cli.options import as_number, option, pairs
 from logitry.errors import InputError
 
 if TYPE_CHECKING:
+    from logitry.cli.deciding import Folding
     from logitry.models.classifier import Classifier
     from logitry.tables.dataset import Dataset
 
@@ -18,7 +19,16 @@ _LOGISTIC, _GAUSSIAN = "Logistic regression", "Gaussian models"
 
 # The options that each model takes. Any other is refused.
 _TAKES = {
-    "logistic": ("alpha", "l1_ratio", "no_standardize", "no_intercept", "class_weight", "max_iter"),
+    "logistic": (
+        "alpha",
+        "l1_ratio",
+        "no_standardize",
+        "no_intercept",
+        "class_weight",
+        "max_iter",
+        "scoring",
+        "rule",
+    ),
     "lda": ("shrinkage", "priors", "unbiased"),
     "qda": ("shrinkage", "priors", "unbiased"),
     "naive-bayes": ("priors", "unbiased"),
@@ -31,10 +41,16 @@ class ModelChoice:
         Literal["logistic", "lda", "qda", "naive-bayes"], option(None, None, "What to fit.")
     ] = "logistic"
     alpha: Annotated[
-        str | None, option(_LOGISTIC, "X", "The penalty; 0 insists on maximum likelihood.")
+        str | None, option(_LOGISTIC, "X|cv", "The penalty; cv chooses it, and 0 forbids any.")
     ] = None
     l1_ratio: Annotated[
         float | None, option(_LOGISTIC, "R", "0 is ridge (the default), and 1 the lasso.")
+    ] = None
+    scoring: Annotated[
+        str | None, option(_LOGISTIC, "NAME", "What --alpha cv judges by; log_loss by default.")
+    ] = None
+    rule: Annotated[
+        str | None, option(_LOGISTIC, "best|1se", "1se has --alpha cv choose a simpler model.")
     ] = None
     no_standardize: Annotated[
         bool, option(_LOGISTIC, "", "Penalise in the columns' own units.", "--no-standardize")
@@ -65,22 +81,35 @@ class ModelChoice:
                     "out, or choose another `model`."
                 )
 
-    def fitter(self) -> Callable[[Dataset], Classifier]:
-        """Checks the options, so call it before the data are read."""
-        return self._logistic() if self.model == "logistic" else self._gaussian()
+    @property
+    def is_tuned(self) -> bool:
+        return self.alpha == "cv"
 
-    def _logistic(self) -> Callable[[Dataset], Classifier]:
+    def fitter(self, folding: Folding) -> Callable[[Dataset], Classifier]:
+        """Checks the options, so call it before the data are read."""
+        return self._logistic(folding) if self.model == "logistic" else self._gaussian()
+
+    def _logistic(self, folding: Folding) -> Callable[[Dataset], Classifier]:
         from logitry.models.logistic import LogisticOptions, fit_logistic
 
         options = _given(
-            alpha=as_number("alpha", self.alpha),
+            alpha=1.0 if self.is_tuned else as_number("alpha", self.alpha, "cv"),
             l1_ratio=self.l1_ratio,
             standardize=not self.no_standardize,
             fit_intercept=not self.no_intercept,
             class_weight=_by_class("class_weight", self.class_weight, "balanced"),
             max_iter=self.max_iter,
         )
-        return partial(fit_logistic, options=LogisticOptions(**options))
+        checked, choosing = LogisticOptions(**options), _given(scoring=self.scoring, rule=self.rule)
+        if not self.is_tuned:
+            for name in choosing:
+                raise InputError(f'`{name}` is for choosing the penalty. Add `alpha="cv"`.')
+            return partial(fit_logistic, options=checked)
+        from logitry.selection.penalty import Search, fit_cross_validated
+
+        folds: dict[str, Any] = {"cv": folding.count, "seed": folding.seed or 0}
+        search = Search(l1_ratio=checked.l1_ratio, **folds, **choosing)
+        return partial(fit_cross_validated, options=checked, search=search)
 
     def _gaussian(self) -> Callable[[Dataset], Classifier]:
         from logitry.models import gaussian

@@ -31,12 +31,16 @@ class Folding:
     ] = None
     seed: Annotated[int | None, option(_FOLDS, "N", "Shuffles the rows; 0 by default.")] = None
 
-    def check(self, *, needed: bool) -> bool:
-        """Whether there are to be folds."""
+    def check(self, *, needed: bool, is_tuned: bool = False) -> bool:
+        """Whether the model is to be measured in folds. Tuning a penalty makes its own."""
         from logitry.selection.folds import check_cv
 
         check_cv(self.count, self.seed or 0)
-        if self.cv is None and not needed and (self.groups, self.seed) != (None, None):
+        if (
+            self.cv is None
+            and not (needed or is_tuned)
+            and (self.groups, self.seed) != (None, None)
+        ):
             raise InputError("`groups` and `seed` shape the folds, but there are none. Add `cv`.")
         return needed or self.cv is not None
 

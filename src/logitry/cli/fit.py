@@ -23,18 +23,19 @@ def fit(
 ) -> None:
     """Fit a model, and print its coefficients and how well it does."""
     from logitry.cli.sections import coefficients, rows_read
+    from logitry.cli.tuning import chosen_penalty
     from logitry.formats.model_file import save
 
     check_output(destination, *reading.data)
-    fitter, wanted = choice.fitter(), deciding.wanted()
-    has_folds = folding.check(needed=wanted.uses_scores)
+    fitter, wanted = choice.fitter(folding), deciding.wanted()
+    has_folds = folding.check(needed=wanted.uses_scores, is_tuned=choice.is_tuned)
     dataset = columns.prepare(reading, folding.groups)
     wanted.check(dataset.schema)
     folds = folding.folds(dataset) if has_folds else None
     model = fitter(dataset)
     output.notices(model.notices)
     model, judged = decided(model, fitter, dataset, folds, wanted)
-    sections = [rows_read(model), coefficients(model), *judged]
+    sections = [rows_read(model), coefficients(model), *judged, chosen_penalty(model)]
     # Before anything is printed, so that a closed pipe cannot lose the model.
     if destination:
         save(model, destination)

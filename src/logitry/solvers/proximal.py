@@ -20,9 +20,6 @@ from logitry.solvers.quasi_newton import outlook
 T = TypeVar("T")
 Asking: TypeAlias = Generator[Floats, Point, T]
 
-# What the first model may cost, in evaluations.
-_FIRST_BUDGET = 30
-
 
 class Rung(NamedTuple):
     """A way to model the loss at some coefficients, and its cost in evaluations."""
@@ -41,7 +38,7 @@ class Loss(Protocol):
     def at_each(self, coefs: Sequence[Floats]) -> list[Point]: ...
 
     def ladder(self) -> Sequence[Rung]:
-        """From the crudest model to the best."""
+        """From the model to start with, to the best."""
 
     def select(self, columns: Ints) -> Loss:
         """With all other coefficients held at zero. The first column is always among these."""
@@ -69,7 +66,7 @@ class Walker:
 
     def __init__(self, ladder: Sequence[Rung], here: Point, stop: Stop) -> None:
         self._ladder, self._here, self._stop = ladder, here, stop
-        self._build(self._best_within(_FIRST_BUDGET))
+        self._build(0)
 
     def follow(self, penalties: Sequence[ElasticNet]) -> Asking[list[Solution]]:
         solutions = []

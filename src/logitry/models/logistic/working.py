@@ -16,6 +16,7 @@ from logitry.reductions.slopes import Slopes
 from logitry.solvers.objective import Point
 from logitry.solvers.proximal import Rung
 from logitry.solvers.quadratic import LowRank, Whole
+from logitry.solvers.quasi_newton import FIRST_BUDGET
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,14 +37,15 @@ class WorkingLoss:
 
     def ladder(self) -> list[Rung]:
         loss = self.loss
-        rungs = [Rung(2.0, lambda coef: LowRank(loss.diagonal(coef)))]
+        evaluation = loss.pass_cost / min(self.lanes, 3)
+        crude = Rung(2.0, lambda coef: LowRank(loss.diagonal(coef)))
         if loss.size > MOST_DENSE:
-            return rungs
-        cost = loss.hessian_cost / loss.pass_cost
+            return [crude]
+        exact = Rung(loss.hessian_cost / evaluation, partial(_whole, loss, False))
         if loss.sample is not None:
             sampled = loss.on_sample()
-            rungs = [Rung(sampled.hessian_cost / loss.pass_cost, partial(_whole, sampled, True))]
-        return [*rungs, Rung(cost, partial(_whole, loss, False))]
+            return [Rung(sampled.hessian_cost / evaluation, partial(_whole, sampled, True)), exact]
+        return [exact] if exact.cost <= FIRST_BUDGET else [crude, exact]
 
     def select(self, columns: Ints) -> WorkingLoss:
         return WorkingLoss(select_terms(self.loss, columns))
