@@ -239,7 +239,7 @@ def test_a_long_sum_is_no_deep_recursion():
 def test_stored_formulas_are_checked():
     with pytest.raises(ValueError, match="no transform 'system'"):
         Expression("system", (Expression("column", column="x"),))
-    with pytest.raises(ValueError, match="not made of the columns"):
+    with pytest.raises(ValueError, match="does not fit"):
         replace(prepared("log(z)").schema, columns=("x",)).check()
 
 

@@ -69,9 +69,10 @@ def explain(
 def _explain_part(explainer: Explainer, records: Records) -> tuple[Floats, Census]:
     batch = explainer.encoder(records)
     logits = checked_logits(explainer.model, explainer.encoder.locate, batch)
-    tiles = [tile for _, tile in explainer.tiles(records, batch, to_host(logits))]
-    whole = tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=1)
-    return whole[0] if len(whole) == 1 else whole.transpose(1, 0, 2), Census.of(batch, 0)
+    whole = np.empty((len(batch), logits.shape[0], len(explainer.columns)))
+    for rows, tile in explainer.tiles(records, batch, to_host(logits)):
+        whole[rows] = tile.transpose(1, 0, 2)
+    return whole[:, 0] if whole.shape[1] == 1 else whole, Census.of(batch, 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,8 @@ class Basis:
         shape = self.coefficients.shape
         if len(shape) != 3 or 0 in shape or shape[0] != len(self.knots) + 1 or not self.knots:
             raise ValueError("a spline's pieces do not match its knots")
+        if not np.isfinite([*self.knots, *self.coefficients.flat]).all():
+            raise ValueError("a spline has a number that is not finite")
 
     @classmethod
     def of(cls, knots: Sequence[float] | Floats, pieces: Floats) -> Self:

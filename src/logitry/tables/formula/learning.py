@@ -113,14 +113,10 @@ def learn_formula(
 def _with_means(schema: Schema, records: Table[Records], source: Source) -> Schema:
     """The means that reasons need, and that the terms' own means cannot tell."""
     formula = schema.design
-    crossed = {name for each in formula.products if each.variables[1:] for name in each.variables}
-    wanted: dict[str, Variable] = {}
-    for name, variable in formula.variables.items():
-        columns = variable.expression.columns
-        if len(columns) > 1:
-            wanted |= {column: Variable(Expression("column", column=column)) for column in columns}
-        if len(columns) > 1 or (name in crossed and name not in schema.categories):
-            wanted[name] = variable
+    wanted = {
+        name: formula.variables.get(name) or Variable(Expression("column", column=name))
+        for name in formula.shared(schema.categories.keys())
+    }
     if not wanted:
         return schema
     columns = tuple({name: 0 for each in wanted.values() for name in each.expression.columns})

@@ -58,13 +58,32 @@ class Formula:
         numbers = columns - categories
         for name, variable in self.variables.items():
             needs = set(variable.expression.columns)
-            if name not in categories and not (needs and needs <= numbers):
-                raise ValueError(f"the formula's {name!r} is not made of the columns of numbers")
-            if len(variable.means) not in (0, variable.width):
-                raise ValueError(f"the formula's {name!r} has the wrong number of means")
-        for product in self.products:
-            if not product.variables or not set(product.variables) <= self.variables.keys():
-                raise ValueError(f"the formula's {product.name!r} is not made of its variables")
+            if name in categories:
+                is_sound = variable == Variable(Expression("column", column=name))
+            else:
+                is_sound = bool(needs) and needs <= numbers
+            if not is_sound or len(variable.means) not in (0, variable.width):
+                raise ValueError(f"the formula's {name!r} does not fit the schema's columns")
+        used = {name for product in self.products for name in product.variables}
+        is_distinct = len({product.name for product in self.products}) == len(self.products)
+        is_whole = all(product.variables for product in self.products)
+        if not (used and used <= self.variables.keys() and is_distinct and is_whole):
+            raise ValueError("the formula's terms are not distinct products of its variables")
+        if not all(
+            name in self.variables and self.variables[name].means
+            for name in self.shared(categories)
+        ):
+            raise ValueError("a variable of the formula lacks its means")
+        if self.positions and not columns <= set(self.positions):
+            raise ValueError("a column has no position")
+
+    def shared(self, categories: Set[str]) -> tuple[str, ...]:
+        """The numbers that share a term with another, be they variables or columns within one."""
+        names = [name for each in self.products if each.variables[1:] for name in each.variables]
+        for name, variable in self.variables.items():
+            if len(columns := variable.expression.columns) > 1:
+                names += [name, *columns]
+        return tuple(name for name in dict.fromkeys(names) if name not in categories)
 
     def columns_of(self, product: Product) -> tuple[str, ...]:
         expressions = (self.variables[name].expression for name in product.variables)
