@@ -124,6 +124,8 @@ def test_the_formula_names_the_target_and_the_offset():
 
 def test_the_target_stays_out_of_the_dot_when_labels_are_given_apart():
     assert "y" not in prepared("y ~ .", roles=(FRAME.y,)).schema.columns
+    assert "y" not in prepared("Y ~ .", roles=(FRAME.y,)).schema.columns
+    assert "Y" in prepared("y ~ .", FRAME.assign(Y=FRAME.x), roles=()).schema.columns
 
 
 def test_unused_columns_are_not_read():
@@ -208,6 +210,7 @@ def test_a_schema_can_be_learnt_again_from_some_of_the_rows():
         ("x + z - zz", "takes away 'zz'"),
         (". - zz", "no column 'zz'"),
         ("x + log(y)", "target"),
+        ("x + Y", "target"),
         ("k ~ x", "Name just one"),
         ("log(a)", "'a' is a category"),
         ("C(a, 'p') + C(a, 'q')", "several references"),

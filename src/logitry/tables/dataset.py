@@ -96,7 +96,7 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
         request_options = formula_options(options, roles)
     request = _request(roles, request_options)
     source = screened(open_source(data, request), request)
-    used = source if options.formula is None else used_features(options.formula, source)
+    used = source if options.formula is None else used_features(options.formula, source, roles)
     return learn(read_records(used, roles, options.missing), source, roles, options)
 
 

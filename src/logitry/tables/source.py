@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from logitry.arrays import Array, namespace
-from logitry.errors import InputError, Notice, suggestion
+from logitry.errors import InputError, Notice, listing, suggestion
 from logitry.tables.columns import Chunk, Kind
 from logitry.tables.table import Table
 
@@ -59,6 +59,12 @@ class Request:
         if self.features is not None:
             features = tuple(self.features)
             spelling |= {name: find(name) for name in features}
+            taken = {spelling[name] for name in self.roles}
+            if clash := [name for name in features if spelling[name] in taken]:
+                raise InputError(
+                    f"{listing(clash)} cannot be a feature and also the target, the weights or "
+                    "the offset. Take it out of one."
+                )
         else:
             taken = {find(name) for name in (*self.roles, *self.ignore)}
             asked_as = {found: name for name, found in spelling.items()}

@@ -65,16 +65,15 @@ _Results = tuple[list[tuple[str, int]], list[str]]
 
 
 def _sigmoid(query: Query, model: Classifier, logits: list[str]) -> _Results:
-    z = query.finite(logits[0])
+    z = query.let(f"CASE WHEN {is_finite(logits[0])} THEN {logits[0]} END")
     cutoff, event = model.decision.cutoff, model.schema.positive
     if cutoff is None or event is None:
         choices = [(f"{z} > 0", 1), (f"{z} <= 0", 0)]
     else:
         log_odds = z if event else f"-{z}"
         choices = [(f"{log_odds} >= {number(cutoff)}", event), (f"{z} IS NOT NULL", 1 - event)]
-    odds = _odds(f"-ABS({z})")
-    lesser = query.let(f"{odds} / (1 + {odds})", "the lesser probability")
-    return choices, [f"CASE WHEN {z} {sign} 0 THEN 1 - {lesser} ELSE {lesser} END" for sign in "<>"]
+    odds = query.let(_odds(f"-ABS({z})"), "the odds of the less probable class")
+    return choices, [f"CASE WHEN {z} {s} 0 THEN 1 ELSE {odds} END / (1 + {odds})" for s in "<>"]
 
 
 def _softmax(query: Query, model: Classifier, logits: list[str]) -> _Results:

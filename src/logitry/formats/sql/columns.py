@@ -9,7 +9,7 @@ from logitry.formats.sql.query import INVALID, Query, literal, number
 from logitry.tables.columns import Label
 from logitry.tables.schema import Category, Missing
 
-_GAPS = ("", "na", "n/a", "#n/a", "<na>", "null", "nan")
+_GAPS = "('', 'na', 'n/a', '#n/a', '<na>', 'null', 'nan')"
 # A database may have made a boolean of these words, or store its booleans as 1 and 0.
 _BOOLEANS = {"true": ("true", "yes", "t", "y", "1"), "false": ("false", "no", "f", "n", "0")}
 
@@ -21,11 +21,12 @@ def read_number(query: Query, name: str) -> str:
 def _as_number(cell: str) -> str:
     """SQLite would cast any text to 0. A NaN fails the second test where it exists at all."""
     value = f"CAST({cell} AS DOUBLE PRECISION)"
-    return f"CASE WHEN {cell} = {value} AND -ABS({value}) <= 0 THEN {value} {_unless_gap(cell)} END"
+    is_number = f"{cell} = {value} AND -ABS({value}) <= 0"
+    return f"CASE WHEN {is_number}\n      THEN {value}\n      {_unless_gap(cell)} END"
 
 
 def _unless_gap(cell: str) -> str:
-    return f"WHEN {_folded(cell)} NOT IN ({', '.join(map(literal, _GAPS))}) THEN {INVALID}"
+    return f"WHEN {_folded(cell)} NOT IN {_GAPS} THEN {INVALID}"
 
 
 def _as_text(cell: str) -> str:
@@ -78,14 +79,14 @@ def read_code(query: Query, name: str, category: Category, missing: Missing) -> 
         codes = _case(value, {number(float(level)): code for level, code in known.items()}, unseen)
         return query.let(f"CASE WHEN {value} IS NULL THEN {gap} ELSE {codes} END", name)
     exact = {literal(level): code for level, code in known.items() if isinstance(level, str)}
-    loose = dict.fromkeys(map(literal, _GAPS), gap) | _spellings(known, unseen)
-    codes = _case(_as_text(cell), exact, _case(_folded(cell), loose, unseen))
+    rest = f"CASE WHEN {_folded(cell)} IN {_GAPS} THEN {gap} ELSE {unseen} END"
+    codes = _case(_as_text(cell), exact, _case(_folded(cell), _spellings(known, unseen), rest))
     return query.read(f"CASE WHEN {cell} IS NULL THEN {gap} ELSE {codes} END", name)
 
 
 def _case(value: str, results: Mapping[str, str], otherwise: object) -> str:
     cases = "".join(f"\n      WHEN {key} THEN {result}" for key, result in results.items())
-    return f"CASE {value}{cases} ELSE {otherwise} END" if results else str(otherwise)
+    return f"CASE {value}{cases}\n      ELSE {otherwise} END" if results else str(otherwise)
 
 
 def _spellings(known: Mapping[Label, str], unseen: int) -> dict[str, str]:

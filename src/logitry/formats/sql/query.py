@@ -48,11 +48,6 @@ class Query:
         step = 1 + max(self._columns[name].step for name in needs)
         return self._add(_Column(text, remark, step, needs))
 
-    def finite(self, text: str) -> str:
-        """The value, or NULL in place of an infinity or a NaN."""
-        name = self.let(text)
-        return f"CASE WHEN {is_finite(name)} THEN {name} END"
-
     def _add(self, column: _Column) -> str:
         name = self._names.setdefault(column.text, f"v{len(self._columns) + 1}")
         self._columns.setdefault(name, column)

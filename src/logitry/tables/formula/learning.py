@@ -23,7 +23,7 @@ from logitry.tables.formula.quantiles import Sample
 from logitry.tables.formula.terms import Formula, Product, Variable
 from logitry.tables.records import Records, Roles
 from logitry.tables.schema import ColumnOptions, Schema, level_term
-from logitry.tables.source import Source
+from logitry.tables.source import Source, name_key
 from logitry.tables.survey import learn_schema, reference_levels
 from logitry.tables.table import Table
 
@@ -66,9 +66,9 @@ def formula_options(options: ColumnOptions, roles: Roles) -> ColumnOptions:
     return replace(options, features=columns_in(_calls(parsed.terms(()))))
 
 
-def used_features(text: str, source: Source) -> Source:
+def used_features(text: str, source: Source, roles: Roles) -> Source:
     """The source, with just the features that the formula's terms use."""
-    used = columns_in(_calls(_terms(parse(text), source)))
+    used = columns_in(_calls(_terms(parse(text), source, roles)))
     if absent := [name for name in used if name not in source.features]:
         raise InputError(
             f"The formula names {absent[0]!r}, which is not a feature. "
@@ -81,15 +81,15 @@ def learn_formula(
     records: Table[Records], source: Source, roles: Roles, options: ColumnOptions
 ) -> tuple[Schema, tuple[Notice, ...]]:
     parsed = parse(options.formula)
-    options = _with_categories(options, parsed)
+    roles, options = formula_roles(parsed.text, roles), _with_categories(options, parsed)
     if not source.is_named:
         options = _by_name(options, source.features)
     elif not all(isinstance(key, str) for key in reference_levels(options)):
         raise InputError("Beside a formula, `categorical` needs columns' names. Give the names.")
     schema, notices = learn_schema(
-        records, used_features(parsed.text, source), formula_roles(parsed.text, roles), options
+        records, used_features(parsed.text, source, roles), roles, options
     )
-    terms, variables = _terms(parsed, source), {}
+    terms, variables = _terms(parsed, source, roles), {}
     for name, call in {call.name: call for call in _calls(terms)}.items():
         _check_kinds(call, schema)
         basis = None
@@ -135,10 +135,14 @@ def _sums(encoder: Encoder, records: Records) -> Floats:
     return np.concatenate([[weights.sum()], *(values @ weights for values in variables.values())])
 
 
-def _terms(parsed: ParsedFormula, source: Source) -> list[tuple[Call, ...]]:
-    # The target may be among the features when its labels were given apart.
-    target = parsed.target and parsed.target.strip().casefold()
-    return parsed.terms([name for name in source.features if name.strip().casefold() != target])
+def _terms(parsed: ParsedFormula, source: Source, roles: Roles) -> list[tuple[Call, ...]]:
+    """Where the labels were given apart, their column may be among the features."""
+    target, dot = parsed.target, source.features
+    if target in dot:
+        return parsed.terms([name for name in dot if name != target])
+    if target is None or isinstance(roles.y, str):
+        return parsed.terms(dot)
+    return parsed.terms([name for name in dot if name_key(name) != name_key(target)])
 
 
 def _calls(terms: Iterable[tuple[Call, ...]]) -> list[Call]:
