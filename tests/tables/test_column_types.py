@@ -51,7 +51,7 @@ def said(dataset):
         (["1.234", "2.000"], [1.234, 2]),
         (["1,234", "950"], [1234, 950]),
         (["1.5", "2,5"], [1.5, 2.5]),
-        (["(12.5)", "−3", "-$4", "5 €", "１２"], [-12.5, -3, -4, 5, 12]),
+        (["(12.5)", "−3", "-$4", "5 €", "１２", "7.5-"], [-12.5, -3, -4, 5, 12, -7.5]),
         (["1"] * 2000 + ["33.5"], [1] * 2000 + [33.5]),
         (["1,250"] * 3000 + ["3,5"], [1.25] * 3000 + [3.5]),
     ],
@@ -132,6 +132,12 @@ def test_a_continuous_target_is_refused(read, n_rows):
         read(np.arange(n_rows) / 3, target="x")
 
 
+def test_numbers_with_a_unit_never_become_many_levels(read):
+    assert "x" in read(["36 mo", "60 mo"] * 30).schema.categories
+    with pytest.raises(lg.InputError, match=r"'0\.0 mm' at line 2 .* without its name"):
+        read([f"{n % 20 / 2} mm" for n in range(60)])
+
+
 def test_na_replaces_the_usual_marks(read):
     assert read(["NA", "ZA", ""], files={"na": ["ZA"]}).schema.categories["x"].levels == (
         "NA",
@@ -179,6 +185,8 @@ def test_a_column_that_is_named_stays(read, options):
 
 def test_only_its_name_makes_a_column_of_numbers_an_identifier(read):
     assert read(range(60), "customer_id").schema.columns == ("z",)
+    assert read(np.arange(60.0), "id").schema.columns == ("z",)
+    assert read([*range(60), "Total"], "id").schema.columns == ("z",)
     assert read(range(60), "paid").schema.columns == ("paid", "z")
     assert read(np.arange(60) // 4, "id").schema.columns == ("id", "z")
 

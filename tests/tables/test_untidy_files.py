@@ -140,6 +140,7 @@ def test_a_variant_gives_the_clean_result_in_fitting_and_scoring(tmp_path, clean
         written(header=[name.replace("_", " ").title() for name in HEADER]),
         written([row[::-1] for row in ROWS], HEADER[::-1]),
         written([[*row, "a", "b"] for row in ROWS], [*HEADER, "note", "note"]),
+        TEXT.replace("Biscoe", "Ｂｉｓｃｏｅ", 1),
         TEXT.replace("Biscoe", "Ｂｉｓｃｏｅ"),
     ],
 )

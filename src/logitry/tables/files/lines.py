@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,19 +17,23 @@ from logitry.tables.limits import LONGEST_LINE
 
 Bytes: TypeAlias = bytes | bytearray
 
-_GUESSED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_GUESSED = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
 _STEP = 2**22
 
 
 def guess_encoding(data: Bytes, where: str) -> str | None:
     """None while there is only ASCII, which settles nothing."""
-    from charset_normalizer import from_bytes
-
     if data.count(0) * 8 < len(data) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         if data.isascii():
             return None
+        with suppress(UnicodeDecodeError):
+            # Text in another encoding is next to never valid UTF-8, but the reverse is common.
+            data.decode()
+            return "utf-8"
         # Only the lines with other letters in them tell encodings apart.
         data = b"\n".join([line for line in data.splitlines() if not line.isascii()][:1000])
+    from charset_normalizer import from_bytes
+
     best = from_bytes(bytes(data), cp_isolation=_GUESSED, threshold=1.0).best()
     if best is None:
         raise InputError(

@@ -129,7 +129,8 @@ def _first_styles(
 
 def _identifies(name: str, clues: Clues, judge: Judge) -> bool:
     """Told here, such a column is never stored. Screening catches any that are missed."""
-    is_whole = clues.count(Shape.WHOLE, Shape.PADDED) == clues.n_present
+    has_fractions = clues.count(Shape.POINT, Shape.COMMA, Shape.STORED_NUMBER)
+    is_whole = clues.count(Shape.WHOLE, Shape.PADDED) > 0 and not has_fractions
     is_text = replace(judge, clues={name: clues}).styles()[name].kind == "category"
     return (is_text or (is_whole and names_rows(name))) and clues.repeats.are_rare
 

@@ -35,6 +35,9 @@ def convert(
     if style.kind in ("category", "numbered"):
         return _levels(texts, style, gaps, piece)
     parsed = parse(texts, gaps or ())
+    if style.kind == "unused":
+        with np.errstate(invalid="ignore"):
+            parsed.shapes[(parsed.shapes == Shape.POINT) & (parsed.values % 1 == 0)] = Shape.WHOLE
     clues = Clues.of(texts, parsed, piece)
     if style.kind == "unused":
         return None, clues.merge(count_repeats(where(texts, parsed.shapes != Shape.GAP)))

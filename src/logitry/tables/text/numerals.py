@@ -13,6 +13,7 @@ from logitry.tables.text.shapes import Parsed, Shape
 # Enough cells to spare a column that is not plain from a failed cast, which is slow.
 _GLANCE = 32
 _CURRENCY = r"(?:\p{Sc}|[A-Z]{1,2}\$|USD|EUR|GBP|CHF|元)"
+_MEASURE = r"-?(?:\d[\d.,]* |\d[\d.,]*[.,]\d+)[°\pL]{1,4}(?:/\pL{1,3})?"
 
 
 def _number(decimal: str, group: str) -> str:
@@ -34,12 +35,12 @@ def plain_numbers(texts: Arrow) -> Parsed | None:
 
 
 def any_numbers(texts: Arrow) -> Parsed:
-    """Texts that spell no number come back as muddles."""
+    """Texts that spell no number come back as measures or muddles."""
     is_power = matches(texts, r".*\p{No}.*")  # which would be normalised to a plain digit
     texts = pc.utf8_normalize(texts, "NFKC")
     is_percent = to_mask(pc.ends_with(texts, "%"))
     for pattern, replacement in (
-        (r"^\((.*)\)$|^[−–](.*)$", r"-\1\2"),
+        (r"^\((.*)\)$|^[−–](.*)$|^(.*)-$", r"-\1\2\3"),
         (rf"^(-?){_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", r"\1"),
     ):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
@@ -59,6 +60,7 @@ def any_numbers(texts: Arrow) -> Parsed:
         Shape.THOUSAND_OR_COMMA,
     ).astype(np.uint8)
     shapes[matches(texts, r"0\d+")] = Shape.PADDED
+    shapes[(shapes == Shape.MUDDLE) & matches(texts, _MEASURE)] = Shape.MEASURE
     values = np.where(np.isnan(by_point), by_comma, by_point)
     return Parsed(shapes, values, np.where(np.isnan(by_comma), by_point, by_comma))
 

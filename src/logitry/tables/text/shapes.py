@@ -27,12 +27,13 @@ class Shape(IntEnum):
     EITHER_FIRST = 12  # 01/02/2024
     STORED_TIME = 13
     WORD = 14  # anything else that has no digit
-    MUDDLE = 15  # anything else that has one, such as <5 or 12kg
+    MEASURE = 15  # 39.1 mm
+    MUDDLE = 16  # anything else, such as <5 or A7
 
 
 NUMBERS = tuple(shape for shape in Shape if Shape.WHOLE <= shape <= Shape.STORED_NUMBER)
 DATES = tuple(shape for shape in Shape if Shape.DATE <= shape <= Shape.STORED_TIME)
-STRAYS = Shape.WORD, Shape.MUDDLE
+STRAYS = Shape.WORD, Shape.MEASURE, Shape.MUDDLE
 
 
 class Parsed(NamedTuple):

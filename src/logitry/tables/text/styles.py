@@ -13,6 +13,7 @@ from logitry.tables.text.shapes import DATES, NUMBERS, STRAYS, Shape
 
 _FEW_NUMBERS = 12
 _RARE = 0.02
+_WITH_DIGITS = Shape.MEASURE, Shape.MUDDLE
 
 
 class Style(NamedTuple):
@@ -90,7 +91,7 @@ class Judge:
 
     def _kind(self, clues: Clues) -> Kind:
         numbers, dates = clues.count(*NUMBERS), clues.count(*DATES)
-        if clues.count(Shape.STORED_TIME) or dates > 4 * (numbers + clues.count(Shape.MUDDLE)):
+        if clues.count(Shape.STORED_TIME) or dates > 4 * (numbers + clues.count(*_WITH_DIGITS)):
             return "time" if dates >= clues.n_strays else "category"
         if clues.count(Shape.STORED_NUMBER) or clues.n_present == 0:
             return "number"
@@ -100,8 +101,14 @@ class Judge:
         is_varied = clues.n_numbers > max(_FEW_NUMBERS, 10 * clues.n_strays)
         if self.habits.is_all_text:
             is_clean = numbers and clues.count(*STRAYS, *DATES) <= _RARE * numbers
-            return "number" if is_clean or is_varied else "category"
-        are_codes = integers == clues.n_present or clues.count(Shape.MUDDLE)
+            measures = clues.count(Shape.MEASURE)
+            has_units = clues.n_strays > _FEW_NUMBERS and measures + numbers > 0.9 * clues.n_present
+            return (
+                "number"
+                if is_clean or is_varied or (has_units and measures > numbers)
+                else "category"
+            )
+        are_codes = integers == clues.n_present or clues.count(*_WITH_DIGITS)
         return "number" if is_varied and not are_codes else "category"
 
     def _is_numbered(self, clues: Clues) -> bool:
@@ -137,9 +144,12 @@ class Judge:
         is_stored = clues.count(Shape.STORED_NUMBER, Shape.STORED_TIME)
         if is_stored or (is_wordy and self._kind(clues) == "category"):
             wrong += (Shape.WORD,)
-        if seen := clues.sighting(Shape.MUDDLE, *wrong):
+        if seen := clues.sighting(*_WITH_DIGITS, *wrong):
             remedies = ["Correct that value"]
-            remedies += ["list it in `na` if it marks a gap"] * self.habits.is_all_text
+            if seen == clues.sighting(Shape.MEASURE):
+                remedies = ["Write the numbers in one unit, without its name"]
+            elif self.habits.is_all_text:
+                remedies.append("list it in `na` if it marks a gap")
             remedies += ["name the column in `categorical`"] * (name not in self.kinds)
             raise InputError(
                 f"Column {name!r} must hold {'dates' if is_time else 'numbers'}, but it holds "
