@@ -185,6 +185,8 @@ def learn_schema(
             if source.n_rows
             else "There are no rows to fit (0 samples). Check that the data were read."
         )
+    if features and not survey.columns:
+        missing = "error"  # A matrix that was not read by column has no gaps to deal with.
     # What is typed into a file is joined. What a program has put in a frame is taken as meant.
     survey, notices = _respelt(survey, references, joins=source.verbatim is not None)
     numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}

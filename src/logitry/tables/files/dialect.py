@@ -60,7 +60,8 @@ def find_dialect(lines: Sequence[str], wanted: set[str], separator: str | None) 
     if separator is None:
         separator = max(SEPARATORS, key=lambda each: _fitness(_plain(each), lines, wanted))
     dialect = _plain(separator)
-    if any(f'{separator} "' in line for line in lines):
+    may_hide_quotes = any(f'{separator} "' in line for line in lines)
+    if may_hide_quotes and any(cell[:2] == ' "' for row in dialect.reader(lines) for cell in row):
         dialect = replace(dialect, skips_spaces=True)
     return replace(dialect, has_quotes=not _quotes_are_text(dialect, lines))
 

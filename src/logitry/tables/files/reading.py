@@ -61,6 +61,7 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
         styles = dict.fromkeys(styles, _UNUSED) | judge.styles()
 
     assert reads is not None
+    pa.default_memory_pool().release_unused()
     starts = [0, *accumulate(findings.lengths)]
     locator = Locator(jobs.pieces, starts)
     review = tuple(judge.review(lambda seen: locator.within(seen.piece, seen.row)))
