@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import CELLS_WORTH_COMPILING
@@ -27,7 +27,9 @@ from logitry.tables.schema import ColumnOptions, Schema
 from logitry.tables.screening import screened
 from logitry.tables.source import Request, Source
 from logitry.tables.survey import learn_schema, reference_levels
-from logitry.tables.table import Table
+from logitry.tables.table import Table, merged
+
+U = TypeVar("U")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,17 @@ class Dataset:
     @cached_property
     def census(self) -> Census:
         return self.batches.fold(partial(Census.of, n_classes=len(self.schema.classes)))
+
+    def fold(self, work: Callable[[Batch], U], merge: Callable[[U, U], U] = merged) -> U:
+        """Fold the batches. If the census is still to be taken, the same pass takes it."""
+        if "census" in vars(self):
+            return self.batches.fold(work, merge)
+        n_classes = len(self.schema.classes)
+        vars(self)["census"], result = self.batches.fold(
+            lambda batch: (Census.of(batch, n_classes), work(batch)),
+            lambda a, b: (a[0].merge(b[0]), merge(a[1], b[1])),
+        )
+        return result
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -56,10 +56,11 @@ class Design:
     def of(cls, dataset: Dataset, class_factors: Floats | None, fit_intercept: bool) -> Design:
         """Takes one pass."""
         batches = weighted_by_class(dataset.batches, class_factors)
+        fold = dataset.fold if class_factors is None else batches.fold
+        moments, costs = fold(_first_look, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
         class_weights = np.array(dataset.census.class_weights)
         if class_factors is not None:
             class_weights *= class_factors
-        moments, costs = batches.fold(_first_look, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
         sd = moments.sd
         # Without an intercept, centring would change the model, and a constant can stand in.
         centre = moments.mean if fit_intercept else np.zeros_like(sd)

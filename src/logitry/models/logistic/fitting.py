@@ -31,7 +31,8 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     if model := small_fit(dataset, options):
         return model
     schema = dataset.schema
-    class_factors = options.class_factors(schema, dataset.census)
+    is_by_class = options.class_weight is not None
+    class_factors = options.class_factors(schema, dataset.census) if is_by_class else None
     column_factors = options.column_factors(schema)
     design = Design.of(dataset, class_factors, options.fit_intercept)
     alpha = options.strength(design.rows.weight)

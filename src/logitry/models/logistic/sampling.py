@@ -10,7 +10,7 @@ from logitry.arrays import Floats, Ints, Mask, to_host
 from logitry.blocks.batch import Batch
 from logitry.models.logistic.design import Design, Rows
 from logitry.models.logistic.objective import MOST_DENSE
-from logitry.tables.table import MemoryTable
+from logitry.tables.gathering import gathered
 
 _FEWEST_ROWS = 2000
 _ROWS_TO_A_RARE_TERM = 100
@@ -49,7 +49,7 @@ def draw_sample(design: Design) -> Rows | None:
     rates = size / len(design.class_weights) / design.class_weights
     batches = rows.batches.map(partial(_drawn, rates, rare, probe))
     if share <= _SHARE_HELD or len(rare):
-        batches = MemoryTable(list(batches))
+        batches = gathered(batches)
     count, weight = batches.fold(lambda batch: np.array([len(batch), to_host(batch.weights).sum()]))
     share = count / rows.count
     return Rows(batches, int(count), weight, rows.product_cost * share, rows.gram_cost * share)
