@@ -116,24 +116,6 @@ def test_an_offset_in_the_fit_is_needed_again():
         conform(prepared(X, y, None, X[:, 0]).schema, X, Roles())
 
 
-@pytest.mark.parametrize("formula", [None, "region * ns(age, 3) + log(income):age"])
-@pytest.mark.parametrize(("name", "new"), [("region", "west"), ("age", np.linspace(20, 70, 300))])
-def test_replacing_a_column_is_encoding_changed_rows(formula, name, new):
-    frame = pd.DataFrame(mixed())
-    dataset = prepared(frame, "outcome", formula=formula)
-    [records] = dataset.records
-    expected = matrix(conform(dataset.schema, frame.assign(**{name: new}), Roles()))
-    assert_array_equal(dataset.encoder.replacing(records, name, new).block.dense(), expected)
-
-
-def test_replacing_a_column_of_an_array_leaves_the_array_alone():
-    X, y = numbers()
-    dataset = prepared(X, y)
-    [records] = dataset.records
-    moved = dataset.encoder.replacing(records, "x1", dataset.encoder.numbers(records, "x1") + 1)
-    assert_allclose(moved.block.dense() - X, np.broadcast_to([0, 1, 0, 0], X.shape), atol=1e-12)
-
-
 def test_a_formula_gives_the_same_terms_from_parts_and_from_files(tmp_path, monkeypatch):
     formula = "outcome ~ bs(age, 6) * member + ns(log(income), 4) + poly(age, 2):region"
     frame = pd.DataFrame(mixed(3000)).sort_values("age")

@@ -25,6 +25,7 @@ _TAKES = {
         "no_standardize",
         "no_intercept",
         "class_weight",
+        "firth",
         "max_iter",
         "scoring",
         "rule",
@@ -61,6 +62,7 @@ class ModelChoice:
     class_weight: Annotated[
         str | None, option(_LOGISTIC, "HOW", "balanced, or weights as in no=1,yes=5.")
     ] = None
+    firth: Annotated[bool, option(_LOGISTIC, "", "Firth's bias-reduced fit.", "--firth")] = False
     max_iter: Annotated[int | None, option(_LOGISTIC, "N", "The most steps to take.")] = None
     shrinkage: Annotated[
         str | None, option(_GAUSSIAN, "X", "Of the covariance: from 0 to 1, or auto.")
@@ -98,6 +100,7 @@ class ModelChoice:
             standardize=not self.no_standardize,
             fit_intercept=not self.no_intercept,
             class_weight=_by_class("class_weight", self.class_weight, "balanced"),
+            firth=self.firth,
             max_iter=self.max_iter,
         )
         checked, choosing = LogisticOptions(**options), _given(scoring=self.scoring, rule=self.rule)

@@ -8,10 +8,11 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.cli.output import Grid, Section
 from logitry.errors import counted
+from logitry.inference.comparisons import Comparisons, coefficient_names
 from logitry.models.classifier import Classifier
 from logitry.models.gaussian import GaussianModel
 
-_TERMS_ON_A_TERMINAL = 100
+TERMS_ON_A_TERMINAL = 100
 
 
 def rows_read(model: Classifier) -> Section:
@@ -48,17 +49,14 @@ def coefficients(model: Classifier) -> Section:
     schema, coef = model.schema, model.linear_form()
     if coef is None:
         return class_means(model) if isinstance(model, GaussianModel) else Section({}, [])
-    terms = ["intercept", *schema.terms]
-    # A column may itself be named "intercept".
-    terms[0] = "(intercept)" if "intercept" in schema.terms else terms[0]
+    terms, comparisons = coefficient_names(schema), Comparisons.of(schema)
     if len(coef) == 1:
-        coef = 0.0 - coef if schema.positive == 0 else coef
+        coef = comparisons.weights @ coef + 0.0
         ratios = _odds_ratios(coef)
         header = ["coefficient", "odds ratio"]
         facts = {"coef": _by_term(terms, coef[0]), "odds_ratio": _by_term(terms, ratios[0])}
     else:
-        contrasts = _contrasts(model, coef)
-        ratios = _odds_ratios(np.array(list(contrasts.values())))
+        contrasts, ratios = comparisons.names, _odds_ratios(comparisons.weights @ coef)
         header = [*map(str, schema.classes), *(f"odds ratio {name}" for name in contrasts)]
         facts = {
             "coef": {str(k): _by_term(terms, c) for k, c in zip(schema.classes, coef, strict=True)},
@@ -82,16 +80,8 @@ def class_means(model: GaussianModel) -> Section:
     return Section(facts, _term_table(header, terms, model.means))
 
 
-def _contrasts(model: Classifier, coef: Floats) -> dict[str, Floats]:
-    """The event against each other class, or if there is none each class against the first."""
-    classes, event = model.schema.classes, model.schema.positive
-    others = [place for place in range(len(classes)) if place != (event or 0)]
-    pairs = [(other, 0) if event is None else (event, other) for other in others]
-    return {f"{classes[a]}:{classes[b]}": coef[a] - coef[b] for a, b in pairs}
-
-
 def _term_table(header: list[str], terms: Sequence[str], columns: Floats) -> list[str | Grid]:
-    shown = terms[:_TERMS_ON_A_TERMINAL] if sys.stdout.isatty() else terms
+    shown = terms[:TERMS_ON_A_TERMINAL] if sys.stdout.isatty() else terms
     grid = Grid(header, ([term, *columns[:, at].tolist()] for at, term in enumerate(shown)))
     if len(shown) == len(terms):
         return [grid]

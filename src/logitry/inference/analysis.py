@@ -11,6 +11,7 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.errors import InputError, Notice, check_choice, counted
 from logitry.inference import information, sandwich, validity
+from logitry.inference.estimates import describe
 from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Covariance, Flaw, Method
 from logitry.models.logistic.design import Design
@@ -197,16 +198,6 @@ class Analysis:
         if self.covariance is None:
             return (f"{validity.WITHHELD}{self.obstacle}",)
         return (describe(self.covariance), *(notice.message for notice in self.notices))
-
-
-def describe(covariance: Covariance) -> str:
-    if covariance.df is None:
-        kind = "robust (HC0)" if covariance.method == "robust" else covariance.method
-        return f"Standard errors are {kind}."
-    return (
-        f"Standard errors allow for {counted(covariance.df + 1, 'cluster')}, and tests and "
-        f"intervals use t({covariance.df:,})."
-    )
 
 
 def _objective(model: LogisticModel, design: Design) -> LogLoss:

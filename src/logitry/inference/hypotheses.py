@@ -79,15 +79,10 @@ def kind_of_test(analysis: Analysis) -> str:
 
 @serial_blas
 def run_tests(analysis: Analysis, hypotheses: Sequence[Hypothesis]) -> list[Test]:
-    covariance, flaws = analysis.covariance, analysis.flaws
+    covariance = analysis.covariance
     assert covariance is not None
     scores = free_scores(analysis.objective.n_scores)
-    remarks = [
-        flaw_among(flaws, np.flatnonzero(np.abs(tested).max(axis=0) > 1e-6).tolist())
-        if len(tested)
-        else "aliased"
-        for tested, _ in hypotheses
-    ]
+    remarks = [_flaw(analysis, each) for each in hypotheses]
     valid = [each for each, remark in zip(hypotheses, remarks, strict=True) if not remark]
     # A hypothesis's statistic is that of all its constraints, less that of the given ones.
     sets = [rows for each in valid for rows in (np.vstack(each), each.given)]
@@ -107,6 +102,14 @@ def run_tests(analysis: Analysis, hypotheses: Sequence[Hypothesis]) -> list[Test
         Test.withheld(df, remark) if remark else Test.of(next(chi2), df, covariance.df)
         for df, remark in zip(dfs, remarks, strict=True)
     ]
+
+
+def _flaw(analysis: Analysis, hypothesis: Hypothesis) -> str:
+    if not len(hypothesis.tested):
+        return "aliased"
+    # Wald's test leans on the errors of the given coefficients too.
+    rows = hypothesis.tested if analysis.method == "model-based" else np.vstack(hypothesis)
+    return flaw_among(analysis.flaws, np.flatnonzero(np.abs(rows).max(axis=0) > 1e-6).tolist())
 
 
 def wald(estimates: Floats, covariance: Floats) -> float:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from logitry.arrays import Floats, Mask
 from logitry.errors import InputError, check_choice, counted
+from logitry.inference import estimates
 from logitry.inference.analysis import Analysis
 from logitry.inference.comparisons import Comparisons, coefficient_names
 from logitry.inference.distributions import critical_value, two_sided
 from logitry.inference.fit_quality import FitQuality, fit_quality
 from logitry.inference.information import in_every_score
 from logitry.inference.refits import Refits
-from logitry.inference.table import ResultTable, interval_headings
+from logitry.inference.table import ResultTable
 from logitry.inference.validity import flaw_notes
 from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Covariance
@@ -41,21 +42,24 @@ class Summary(ResultTable, FitQuality):
     lower: Floats
     upper: Floats
     odds_ratio: Floats
+    odds_ratio_lower: Floats
+    odds_ratio_upper: Floats
     covariance: Covariance | None
 
 
 @serial_blas
 def summarise(analysis: Analysis, interval: Interval | None = None, level: float = 0.95) -> Summary:
     model = analysis.model
-    interval = _chosen(interval, analysis)
+    check_interval(interval, is_model_based=analysis.method == "model-based")
+    interval = interval or ("profile" if model.firth else "wald")
     comparisons, terms = Comparisons.of(model.schema), coefficient_names(model.schema)
     arrays = _figures(analysis, comparisons.weights, interval, level)
     labels, figures, remarks = _rows(analysis, comparisons.names, terms, arrays)
     quality, sentences = fit_quality(analysis)
-    is_t = analysis.covariance is not None and analysis.covariance.df is not None
-    headings = {"coef": "coefficient", "se": "std. error", "z": "t" if is_t else "z", "p": "p"}
-    headings |= {"odds_ratio": "odds ratio"} | interval_headings(level, "odds_ratio_")
-    arrays["odds_ratio"] = odds_ratios(arrays["coef"])
+    headings = {"coef": "coefficient", **estimates.wald_headings(analysis.covariance)}
+    headings |= {"odds_ratio": "odds ratio", **estimates.interval_headings(level, "odds_ratio_")}
+    ratios = estimates.odds_ratios(arrays["coef"], arrays["lower"], arrays["upper"])
+    results: dict[str, Any] = estimates.squeezed(arrays | ratios) | vars(quality)
     return Summary(
         title=_title(analysis, comparisons),
         labels=labels,
@@ -66,24 +70,17 @@ def summarise(analysis: Analysis, interval: Interval | None = None, level: float
         terms=terms,
         comparisons=comparisons.names,
         covariance=analysis.covariance,
-        **{name: each[0] if len(each) == 1 else each for name, each in arrays.items()}
-        | vars(quality),
+        **results,
     )
 
 
-def odds_ratios(log_odds: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.exp(log_odds)
-
-
-def _chosen(interval: Interval | None, analysis: Analysis) -> Interval:
+def check_interval(interval: Interval | None, *, is_model_based: bool) -> None:
     check_choice("interval", interval, ("wald", "profile", None))
-    if interval == "profile" and analysis.method != "model-based":
+    if interval == "profile" and not is_model_based:
         raise InputError(
             "Profile intervals trust the likelihood, so they cannot be robust or clustered, or "
             "allow for sampling or class weights. Leave out `interval`."
         )
-    return interval or ("profile" if analysis.model.firth else "wald")
 
 
 def _figures(
@@ -91,25 +88,23 @@ def _figures(
 ) -> dict[str, Floats]:
     """Each is comparisons × (1 + terms)."""
     coef, covariance = weights @ analysis.model.coef + 0.0, analysis.covariance
-    df, se = covariance.df if covariance else None, np.full(coef.shape, np.nan)
-    critical, is_valid = critical_value(level, df), np.zeros(coef.shape[1], bool)
+    se, is_valid = np.full(coef.shape, np.nan), np.zeros(coef.shape[1], bool)
     if covariance is not None:
         is_valid = covariance.inverse_scale > 0
         is_valid[list(analysis.flaws)] = False
         se[:, is_valid] = [covariance.errors(scores)[is_valid] for scores in weights]
-    figures = {"coef": coef, "se": se, "z": coef / se, "p": two_sided(coef / se, df)}
-    figures |= {"lower": coef - critical * se, "upper": coef + critical * se}
+    figures = {"coef": coef} | estimates.wald_figures(coef, se, covariance, level)
     if interval == "profile" and is_valid.any():
-        for name, profiled in _profiled(analysis, weights, is_valid, critical).items():
+        for name, profiled in _profiled(analysis, weights, is_valid, level).items():
             figures[name][:, is_valid] = profiled.reshape(len(weights), -1)
     return figures
 
 
-def _profiled(analysis: Analysis, weights: Floats, wanted: Mask, z: float) -> dict[str, Floats]:
+def _profiled(analysis: Analysis, weights: Floats, wanted: Mask, level: float) -> dict[str, Floats]:
     assert analysis.covariance is not None
     sums = in_every_score(weights, analysis.covariance.standardised(np.eye(len(wanted))[wanted]))
     refits = Refits(analysis)
-    lower, upper = refits.bounds(sums, z)
+    lower, upper = refits.bounds(sums, critical_value(level))
     if not analysis.model.firth:
         return {"lower": lower, "upper": upper}
     roots = np.sqrt(refits.statistics(sums[:, None])) * np.sign(sums @ analysis.fit.coef[0])
@@ -130,11 +125,8 @@ def _rows(
     blank = np.full((len(comparisons), 1), np.nan)
     figures = {name: np.hstack([array, blank])[:, places] for name, array in arrays.items()}
     figures["coef"][:, np.equal(remarks, "reference")] = 0.0
-    figures["odds_ratio"] = odds_ratios(figures["coef"])
-    figures |= {f"odds_ratio_{end}": odds_ratios(figures[end]) for end in ("lower", "upper")}
-    labels = {"term": names * len(comparisons)}
-    if len(comparisons) > 1:
-        labels = {"comparison": [each for each in comparisons for _ in names]} | labels
+    figures |= estimates.odds_ratios(figures["coef"], figures["lower"], figures["upper"])
+    labels = estimates.crossed("comparison", comparisons, "term", names)
     return labels, figures, remarks * len(comparisons)
 
 

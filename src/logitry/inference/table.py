@@ -76,9 +76,11 @@ class ResultTable:
             text["remark"] = remarks
         return Grid([*text], [*map(list, zip(*text.values(), strict=True))], len(self.labels))
 
-    def parts(self, most: int = _MOST_PRINTED, width: int = 100) -> list[str | Grid]:
+    def parts(
+        self, most: int = _MOST_PRINTED, width: int = 100, rest: str = "to_frame() holds"
+    ) -> list[str | Grid]:
         """The title, the first `most` rows, and the notes in lines of that width."""
-        more = [f"... and {len(self) - most:,} more rows."] * (len(self) > most)
+        more = [f"... and {len(self) - most:,} more, which {rest}."] * (len(self) > most)
         notes = (line for note in self.notes for line in textwrap.wrap(note, width))
         return [self.title, self.grid(most), *more, *notes]
 
@@ -94,11 +96,6 @@ class ResultTable:
         lines.insert(1, [":--"] * left + ["--:"] * (len(header) - left))
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         return "\n\n".join([_as_markdown(self.title), grid, *map(_as_markdown, self.notes)]) + "\n"
-
-
-def interval_headings(level: float, prefix: str = "") -> dict[str, str]:
-    tail = 50 * (1 - level)
-    return {f"{prefix}lower": f"{tail:.6g}%", f"{prefix}upper": f"{100 - tail:.6g}%"}
 
 
 def p_value(p: float) -> str:

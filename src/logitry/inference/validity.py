@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints, namespace, to_host
+from logitry.arrays import Array, Floats, Ints, namespace, to_host
 from logitry.blocks.batch import Batch
+from logitry.blocks.block import Block
 from logitry.errors import InputError, listing
 from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Flaw
@@ -24,6 +25,7 @@ _FLAWS = {
     "aliased": "earlier terms determine it, so it has no estimate of its own.",
     "separating": "it has no finite estimate, so any value shown comes from the weak prior.",
     "one cluster": "it rests on a single cluster, so its clustered error would be far too small.",
+    "no derivative": "the formula jumps or is infinitely steep in it. Make it a category instead.",
 }
 
 
@@ -67,10 +69,15 @@ def flaws_of_fit(model: LogisticModel, dataset: Dataset) -> dict[int, Flaw]:
 
 
 def _untouched(terms: Ints, n_classes: int, batch: Batch) -> Floats:
-    mixture = np.random.default_rng(0).uniform(1, 2, (1, len(terms)))
     xp = namespace(batch.labels)
-    is_counted = (batch.block.select(terms).times(mixture) == 0) & indicators(batch, n_classes)
+    is_counted = ~has_any(batch.block, terms) & indicators(batch, n_classes)
     return to_host(xp.astype(is_counted, xp.float64) @ batch.weights)
+
+
+def has_any(block: Block, terms: Ints) -> Array:
+    """Whether each row has one of these terms other than zero. A random sum of them tells."""
+    mixture = np.random.default_rng(0).uniform(1, 2, (1, len(terms)))
+    return block.select(terms).times(mixture)[0, :] != 0
 
 
 def flaw_among(flaws: Mapping[int, Flaw], places: Iterable[int]) -> str:
@@ -105,11 +112,15 @@ def check_means(model: LogisticModel, design: Design) -> None:
 
 
 def check_loss(model: LogisticModel, loss: float) -> None:
+    if not matches_loss(model, loss):
+        raise other_rows("the labels or the offset differ, or are in another order than the rest")
+
+
+def matches_loss(model: LogisticModel, loss: float) -> bool:
     assert model.loss is not None
     # A solver's last step is not evaluated, so the loss that it records is good to that gain.
     last_gain = np.abs(np.diff(model.history.loss[-2:])).sum()
-    if not abs(loss - model.loss) <= 1e-9 * model.loss + last_gain:
-        raise other_rows("the labels or the offset differ, or are in another order than the rest")
+    return bool(abs(loss - model.loss) <= 1e-9 * model.loss + last_gain)
 
 
 def other_rows(difference: str) -> InputError:

@@ -26,7 +26,8 @@ _MOST_ROUNDS = 60
 def run_together(
     searches: Iterable[Search[T]], at_each: Callable[[Floats], Sequence[Point]], at_once: int
 ) -> list[T]:
-    waiting, results = enumerate(searches), {}
+    waiting = enumerate(searches)
+    results: dict[int, T] = {}
     running: list[tuple[int, Search[T], Floats]] = []
     while True:
         running += [(at, new, next(new)) for at, new in islice(waiting, at_once - len(running))]

@@ -17,7 +17,7 @@ from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, listing
 from logitry.tables.cells import as_levels, as_numbers
-from logitry.tables.columns import Column, Label, Levels, Numbers
+from logitry.tables.columns import Levels, Numbers
 from logitry.tables.formula.design import Inputs, design_block, evaluate_variables, known_stand_ins
 from logitry.tables.records import Records
 from logitry.tables.schema import Schema
@@ -58,25 +58,8 @@ class Encoder:
         start = records.chunk.start
         return Batch(block, start, labels, weights, offset, records.groups, (*remarks,), stand_ins)
 
-    def numbers(self, records: Records, name: str) -> Floats:
-        """A column of numbers or times as the terms see it, with its gaps filled."""
-        column = self._by_column(records).chunk.columns[name]
-        values = np.asarray(as_numbers(column, name), np.float64)
-        return np.where(np.isnan(values), self.schema.means.get(name, np.nan), values)
-
-    def replacing(self, records: Records, name: str, new: Floats | Label | None) -> Batch:
-        """The rows encoded as if one column held other numbers, or one level throughout."""
-        records, n_rows = self._by_column(records), records.chunk.n_rows
-        column: Column
-        if name in self.schema.categories:
-            levels: list[Any] = [] if new is None else [new]
-            column = Levels(np.full(n_rows, len(levels) - 1, np.int32), levels)
-        else:
-            values = np.broadcast_to(np.asarray(new, np.float64), n_rows)
-            column = Numbers(values, name in self.schema.times)
-        return self(replace(records, chunk=records.chunk.with_columns({name: column})))
-
-    def _by_column(self, records: Records) -> Records:
+    def by_column(self, records: Records) -> Records:
+        """With any matrix taken apart into named columns."""
         chunk = records.chunk
         if chunk.matrix is None:
             return records

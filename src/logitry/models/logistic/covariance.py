@@ -34,12 +34,13 @@ class Covariance:
 
     def standardised(self, weights: Floats) -> Floats:
         """From weights on the model's coefficients (the last axis) to weights on these."""
-        return (weights - weights[..., :1] * np.append(0.0, self.centre)) * self.inverse_scale
+        centred: Floats = weights - weights[..., :1] * np.append(0.0, self.centre)
+        return centred * self.inverse_scale
 
-    def of(self, sums: Floats) -> Floats:
-        """The covariance of weighted sums of the model's coefficients, each shaped like those."""
+    def variances(self, sums: Floats) -> Floats:
+        """Of weighted sums of the model's coefficients, whose weights are shaped like those."""
         flat = self.standardised(sums).reshape(len(sums), len(self.matrix))
-        return flat @ self.matrix @ flat.T
+        return np.asarray(np.maximum(np.vecdot(flat @ self.matrix, flat), 0.0))
 
     def errors(self, scores: Floats) -> Floats:
         """The standard error of each coefficient of a weighted sum of the scores."""
