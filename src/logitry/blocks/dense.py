@@ -81,20 +81,24 @@ class DenseBlock(Block):
         return _add(sums), _add(squares)
 
     def summarise(self, weights: Array) -> ColumnSummary:
-        xp, x = namespace(self.x), self.dense()
-        if xp is np:
-            x = np.asfortranarray(x)  # NumPy is slow to reduce across short rows
+        xp = namespace(self.x)
+        # One copy to work in, by columns: NumPy is slow to reduce across short rows.
+        x = (
+            np.array(self.x, np.float64, order="F")
+            if xp is np
+            else xp.asarray(self.dense(), copy=True)
+        )
         counted = weights > 0
         # Sums about one of the rows are exactly zero for a constant column.
-        origin = x[int(xp.argmax(weights)), :]
+        origin = xp.asarray(x[int(xp.argmax(weights)), :], copy=True)
+        ends = x if xp.all(counted) else xp.where(counted[:, None], x, origin)
+        ranges = to_host(xp.min(ends, axis=0)), to_host(xp.max(ends, axis=0))
         with np.errstate(invalid="ignore", over="ignore"):
-            gaps = x - origin
-            shift = (weights @ gaps) / xp.sum(weights)
-            gaps -= shift
-            scatter = weights @ (gaps * gaps)
-        if not xp.all(counted):
-            x = xp.where(counted[:, None], x, origin)
-        ranges = to_host(xp.min(x, axis=0)), to_host(xp.max(x, axis=0))
+            x -= origin
+            shift = (weights @ x) / xp.sum(weights)
+            x -= shift
+            x *= x
+            scatter = weights @ x
         return ColumnSummary(to_host(origin) + to_host(shift), to_host(scatter), *ranges)
 
     def centred(self, centre: Floats, spread: Floats) -> Block:
