@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
+import pyarrow as pa
+
 from logitry.tables.columns import Chunk
 from logitry.tables.files.delimited import DelimitedSheet, open_delimited
 from logitry.tables.files.options import Files, Format, bytes_in
