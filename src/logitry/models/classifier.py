@@ -61,7 +61,8 @@ class Classifier(ABC):
         return logits if batch.offset is None else logits + batch.offset
 
     def _over_known_levels(self, stand_ins: Iterable[StandIns], logits: Floats) -> Floats:
-        means, is_unseen = np.zeros(logits.shape), np.zeros(logits.shape[1], bool)
+        means: Floats = np.zeros(logits.shape)
+        is_unseen = np.zeros(logits.shape[1], bool)
         for rows, shares, block in stand_ins:
             np.add.at(means.T, rows, (self.block_logits(block) * shares).T)
             is_unseen[rows] = True
