@@ -1,7 +1,6 @@
 """Each metric at a thousand rows and at ten million, and the comparison of the four models."""
 
 from functools import lru_cache, partial
-from time import perf_counter
 
 import numpy as np
 from scipy import special, stats
@@ -10,7 +9,7 @@ from sklearn import metrics as sklearn_metrics
 
 import logitry as lg
 from benchmarks import data
-from benchmarks.harness import Contest, Peer, Timed, race
+from benchmarks.harness import Contest, Peer, race
 
 SIZES = {"1k": 1_000, "10M": 10_000_000}
 
@@ -37,18 +36,6 @@ def scikit_learn(name):
     return "scikit-learn", getattr(sklearn_metrics, name, None) or getattr(calibration, name)
 
 
-def repeated(call, times):
-    """A quick call is timed as the mean of many."""
-
-    def run():
-        start = perf_counter()
-        for _ in range(times):
-            result = call()
-        return Timed((perf_counter() - start) / times, result)
-
-    return run
-
-
 def races(name, metric, column, *peers, weighted=False, target=2):
     """One for each size. Only the faster peer is listed where the other is several times slower."""
 
@@ -57,8 +44,7 @@ def races(name, metric, column, *peers, weighted=False, target=2):
         options = {"sample_weight": given["w"]} if weighted else {}
 
         def timed(function):
-            call = partial(function, given["y"], given[column], **options)
-            return repeated(call, 100 if n_rows == 1000 else 1)
+            return partial(function, given["y"], given[column], **options)
 
         needs = {"rapidstats": "rapidstats.metrics"}
         others = [Peer(peer, timed(function), needs=needs.get(peer)) for peer, function in peers]

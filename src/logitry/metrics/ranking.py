@@ -26,7 +26,7 @@ from logitry.threads import ordered_map, serial_blas
 U = TypeVar("U")
 Keys: TypeAlias = NDArray[np.uint64]
 
-_BAND_ROWS = 2**16
+_BAND_ROWS = 2**17
 _ROWS_HELD = 2**24  # at once, where the runs are on disk or on other machines
 _SHARE_ROWS = 2**10
 _SAMPLE_STEP = 2**8
@@ -154,14 +154,21 @@ class Band:
 
 
 def _running_totals(keys: Keys, weights: Floats | None, ends: Ints | slice) -> list[Floats]:
+    """Of the events and of the others, from zero. Fresh memory is slow, so sums go in place."""
     flags = (keys & 1).view(np.int64)
+    events = np.zeros(len(keys) + 1)
     if weights is None:
-        events = flags.cumsum()[ends]
-        others = (np.arange(1, len(keys) + 1) if isinstance(ends, slice) else ends + 1) - events
+        events[1:] = flags.cumsum(out=flags)
+        others = np.arange(len(events), dtype=np.float64)
+        others -= events
     else:
-        of_events = weights * flags
-        events, others = of_events.cumsum()[ends], (weights - of_events).cumsum()[ends]
-    return [np.concatenate(([0.0], totals)) for totals in (events, others)]
+        others = np.zeros(len(events))
+        np.subtract(weights, np.multiply(weights, flags, out=events[1:]), out=others[1:])
+        events.cumsum(out=events)
+        others.cumsum(out=others)
+    if isinstance(ends, slice):
+        return [events, others]
+    return [np.append(0.0, totals[1:].take(ends)) for totals in (events, others)]
 
 
 class Ranking:
