@@ -21,6 +21,7 @@ from logitry import progress
 from logitry.tables import limits, memmaps
 from logitry.tables.dataset import prepare
 from logitry.tables.files import delimited, libsvm, lines, open_files, parquet
+from logitry.tables.files.reading import read_files
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 from logitry.tables.source import Request
@@ -94,7 +95,7 @@ def test_pieces_can_be_read_somewhere_else(tmp_path, table, suffix):
         assert max(map(len, sent)) < 3000
         return MemoryTable(sent, pickle.loads)
 
-    source = open_files(tmp_path, Request(["income"]), elsewhere)
+    source = read_files(lg.Files(tmp_path), Request(["income"]), elsewhere)
     found = np.concatenate([chunk.columns["income"].values for chunk in source.chunks])
     assert_array_equal(found, table.income)
     assert pickle.loads(pickle.dumps(source.locate))(1500).endswith(f"part-12.{suffix}")

@@ -6,9 +6,13 @@ only inside its command.
 
 
 def main() -> None:
+    import atexit
+    import gc
     import signal
     import sys
 
+    # Python's last collections would go through all of the compiler's objects, for nothing.
+    atexit.register(gc.freeze)
     # Leave by way of the `finally` blocks, which remove half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
