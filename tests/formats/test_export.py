@@ -188,6 +188,15 @@ def test_more_terms_than_sqlite_has_columns_or_depth(kind):
     )
 
 
+def test_a_large_qda():
+    X, y = numbers(1000, 130)
+    model, rows = (
+        lg.QuadraticDiscriminantAnalysis().fit(X, y),
+        pd.DataFrame(X[:9] / 2).add_prefix("x"),
+    )
+    assert_allclose(on_sqlite(model, rows).iloc[:, 1:], model.predict_proba(rows), atol=1e-300)
+
+
 def test_sql_reads_only_the_columns_that_count():
     data = frame().assign(same=1.0, lone="only")
     model = lg.LogisticRegression().fit(data, "outcome")

@@ -18,6 +18,7 @@ from logitry.models.gaussian.base import as_scores
 from logitry.tables.formula.terms import Product
 
 _CHARACTERS_A_NUMBER = 25
+_MOST_BARE_CONSTANTS = 2**14
 
 
 def scores(model: Classifier, variables: Variables) -> list[list[str]]:
@@ -123,16 +124,16 @@ def _qda(model: QdaModel, variables: Variables) -> list[list[str]]:
         variables.query.let(f"{term.text(variables)} - {number(mean)}", name)
         for term, mean, name in zip(terms, centre, model.schema.terms, strict=True)
     ]
+    # SQLite compares each bare constant with all before it, which would take minutes for many.
+    has_many = np.count_nonzero(model.whitening) > _MOST_BARE_CONSTANTS
+    times = ("COALESCE({0}, {1}) * {1}" if has_many else "{0} * {1}").format
     by_class = []
     for constant, mean, whitening in zip(
         model.constants, model.means, model.whitening, strict=True
     ):
         sums = (
             total(
-                [
-                    number(start),
-                    *(f"{number(w)} * {x}" for w, x in zip(row, columns, strict=True) if w),
-                ]
+                [number(start), *(times(number(w), columns[at]) for at, w in enumerate(row) if w)]
             )
             for row, start in zip(whitening, whitening @ (centre - mean), strict=True)
         )
