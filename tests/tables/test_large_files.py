@@ -155,9 +155,9 @@ def test_a_store_holds_its_budget_and_leaves_no_file(tmp_path, monkeypatch):
     tracemalloc.start()
     kept = parts.keep()
     views = kept.map(lambda part: part["x"][:, 1:]).keep()
-    held, _ = tracemalloc.get_traced_memory()
+    held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert 0.8e6 < held < 1.3e6
+    assert held < 0.3e6 < 0.9e6 < peak < 2.5e6
     assert not any(tmp_path.iterdir())
     assert [int(view[5, 5]) for view in views] == list(range(100))
     assert all(np.shares_memory(a["x"], b) for a, b in zip(list(kept), views, strict=True))

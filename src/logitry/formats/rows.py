@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from logitry.arrays import Mask
 from logitry.atomic import replacing
 from logitry.errors import InputError
 from logitry.tables.arrow import (
@@ -22,6 +23,7 @@ from logitry.tables.arrow import (
     matches,
     text_bytes,
     text_scalar,
+    where,
     whole,
 )
 from logitry.threads import ordered_map
@@ -90,28 +92,33 @@ def _cells(column: Arrow, separator: str) -> Arrow:
         texts = from_texts("" if cell is None else str(cell) for cell in column.to_pylist())
     nothing, quote = text_scalar(""), text_scalar('"')
     texts = texts.fill_null(nothing) if texts.null_count else texts
-    is_stored_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-    if not is_stored_number and not _is_plain_numbers(texts):
-        is_formula = matches(texts, _FORMULA)
-        if is_formula.any():
-            guarded = pc.binary_join_element_wise(text_scalar("'"), texts, nothing)
-            texts = pc.if_else(from_numpy(is_formula & ~matches(texts, _NUMBER)), guarded, texts)
-        # Some spreadsheets would start a new cell, and so a formula, at a semicolon or a tab.
-        if (needs_quotes := pc.match_substring_regex(texts, f'[{separator};\t"\r\n]')).true_count:
-            doubled = pc.replace_substring(texts, '"', '""')
-            quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
-            texts = pc.if_else(needs_quotes, quoted, texts)
-    return texts
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return texts
+    suspects = _not_plain_numbers(texts)
+    some = where(texts, suspects)
+    # Some spreadsheets would start a new cell, and so a formula, at a semicolon or a tab.
+    needs_quotes = matches(some, f'(?s).*[{separator};\t"\r\n].*')
+    is_formula = matches(some, _FORMULA)
+    if is_formula.any():
+        is_formula &= ~matches(some, _NUMBER)
+    if not (needs_quotes | is_formula).any():
+        return texts
+    guarded = pc.binary_join_element_wise(text_scalar("'"), some, nothing)
+    some = pc.if_else(from_numpy(is_formula), guarded, some)
+    quoted = pc.binary_join_element_wise(
+        quote, pc.replace_substring(some, '"', '""'), quote, nothing
+    )
+    some = pc.if_else(from_numpy(needs_quotes), quoted, some)
+    return pc.replace_with_mask(texts, from_numpy(suspects), some)
 
 
-def _is_plain_numbers(texts: Arrow) -> bool:
-    """Digits and points, with a minus sign at most at the start of each."""
+def _not_plain_numbers(texts: Arrow) -> Mask:
+    """Most cells are digits and a point after any minus sign, and need no closer look."""
     data, bounds = text_bytes(texts)
-    if (
-        data.min(initial=255) < ord("-")
-        or data.max(initial=0) > ord("9")
-        or (data == ord("/")).any()
-    ):
-        return False
+    is_odd = (data - np.uint8(ord("0")) > 9) & (data != ord("."))
     starts = bounds[:-1][np.diff(bounds) > 1]
-    return bool(np.count_nonzero(data == ord("-")) == np.count_nonzero(data[starts] == ord("-")))
+    is_odd[starts] &= data[starts] != ord("-")
+    suspects = np.full(len(texts), np.count_nonzero(is_odd) > len(texts) // 4)
+    if not suspects.all():
+        suspects[np.searchsorted(bounds, np.flatnonzero(is_odd), "right") - 1] = True
+    return suspects

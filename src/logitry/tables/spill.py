@@ -1,4 +1,4 @@
-"""Holds a table's parts within a budget, and spills the rest to a temporary file.
+"""Holds the tables that fit within a budget, and spills the others to a temporary file.
 
 The file has no name, so the system removes it however the process ends. A spilled part comes back
 with views of the file for arrays, and a table that is made of those views is not spilled again.
@@ -70,7 +70,14 @@ class Store:
 
     def keep(self, parts: Iterable[T]) -> Table[T]:
         with _Spill() as spill:
-            stored = [self._stored(part, spill) for part in parts]
+            stored: list[_Held | _Spilled] = []
+            for part in parts:
+                was_spilling = spill.is_in_use
+                stored.append(self._stored(part, spill))
+                if spill.is_in_use and not was_spilling:
+                    # Holding some of the rows would save little time, and leave no room for more.
+                    for place in range(len(stored) - 1):
+                        stored[place] = self._stored(self._let_go(stored[place]), spill)
             if mapping := spill.finish():
                 self.adopt(spill.bytes, mapping)
         return MappedTable(stored, lambda part: part.load(), self)
@@ -85,14 +92,21 @@ class Store:
         owners = {id(each): each for each in map(owner, arrays) if id(each) not in self._known}
         size = sum(each.nbytes for each in owners.values()) + _SWELLING * len(skeleton)
         # A view costs next to nothing, even where there is no room.
-        if size <= self._room or (not owners and len(skeleton) < 2**14):
-            held = _Held(part)
+        is_view = not owners and len(skeleton) < 2**14
+        if is_view or (size <= self._room and not spill.is_in_use):
+            held = _Held(part, tuple(owners))
             self._known.update(owners)
             self._room -= size
             weakref.finalize(held, self._give_back, size)
             return held
         places = [spill.add(array) if id(owner(array)) in owners else array for array in arrays]
         return _Spilled(spill, spill.add(np.frombuffer(skeleton, np.uint8)), places)
+
+    def _let_go(self, stored: _Held | _Spilled) -> Any:
+        assert isinstance(stored, _Held)
+        for key in stored.paid_for:
+            del self._known[key]
+        return stored.part
 
     def _give_back(self, size: int) -> None:
         self._room += size
@@ -101,6 +115,7 @@ class Store:
 @dataclass(frozen=True, eq=False)
 class _Held:
     part: Any
+    paid_for: tuple[int, ...]
 
     def load(self) -> Any:
         return self.part
@@ -139,6 +154,10 @@ class _Spill:
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
         self._size = 0
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._file is not None
 
     def add(self, array: NDArray[Any]) -> _Place:
         if self._file is None:

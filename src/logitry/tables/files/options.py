@@ -43,7 +43,7 @@ class Files:
     sheet: str | None = None
     header: bool = True  # without one, the columns are x0, x1, ...
     na: Sequence[str] | None = None  # the marks of a missing value, in place of the usual ones
-    memory: str | int = "512MB"  # rows beyond this are spilled to a temporary file
+    memory: str | int = "512MB"  # more rows than this are spilled to a temporary file
     on_cluster: bool = False  # the current Dask client's workers read the files, and keep the rows
 
     def __post_init__(self) -> None:
