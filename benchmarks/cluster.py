@@ -1,5 +1,6 @@
-"""A fit on Dask. `python -m benchmarks.cluster` counts its rounds and bytes instead."""
+"""A fit on Dask."""
 
+import logging
 import os
 from contextlib import contextmanager
 from importlib import import_module
@@ -22,7 +23,7 @@ def local_client(n_workers):
     # Starting workers sets OMP_NUM_THREADS here too, which would slow the races that follow.
     with (
         patch.dict(os.environ),
-        LocalCluster(n_workers=n_workers, **local) as cluster,
+        LocalCluster(n_workers=n_workers, silence_logs=logging.CRITICAL, **local) as cluster,
         Client(cluster) as client,
     ):
         yield client

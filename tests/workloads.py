@@ -47,6 +47,20 @@ def _metrics(X, y, w):
     return found + [measure(y, chances, sample_weight=w) for measure in measures]
 
 
+def _cross_validated(X, y, w):
+    return lg.LogisticRegressionCV([0.1, 0.01], cv=2).fit(X, y, w).scores_
+
+
+def _compared(X, y, w):
+    return [result.log_loss for result in lg.compare(X, y, cv=2).results.values()]
+
+
+def _tests_and_intervals(X, y, w):
+    model = lg.LogisticRegression().fit(X, y)
+    model.summary(X, y)
+    return [*model.term_tests(X, y).p, *model.predict_interval(X).lower]
+
+
 def _partial_fits(X, y, w):
     return lg.QuadraticDiscriminantAnalysis().partial_fit(X, y).partial_fit(X, y).predict_proba(X)
 
@@ -54,7 +68,11 @@ def _partial_fits(X, y, w):
 WORKLOADS = {
     **{name: _chances(make) for name, make in MODELS.items()},
     "ridge": _chances(lambda: lg.LogisticRegression(0.01, class_weight="balanced")),
+    "lasso": _chances(lambda: lg.LogisticRegression(0.01, l1_ratio=0.7)),
+    "path": lambda X, y, w: lg.logistic_path(X, y, alphas=3).coefs,
+    "cross-validation": _cross_validated,
     "summary": _summary(weights="counts"),
+    "effects": lambda X, y, w: lg.LogisticRegression().fit(X, y).marginal_effects(X, y).se,
     "robust summary": _summary(weights="sampling"),
     "clustered summary": _clustered,
     "explain": lambda X, y, w: lg.LogisticRegression().fit(X, y).explain(X).contributions,
@@ -68,6 +86,8 @@ WORKLOADS = {
 FOR_TWO_CLASSES = {
     "summary": WORKLOADS["robust summary"],
     "lda": WORKLOADS["lda"],
+    "compare": _compared,
+    "tests and intervals": _tests_and_intervals,
     "firth": _summary({"firth": True}, weights="counts"),
     "threshold": lambda X, y, w: lg.GaussianNB().fit(X, y).decide(X, y, recall=0.8).threshold_,
 }

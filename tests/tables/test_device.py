@@ -29,7 +29,9 @@ def several_parts(monkeypatch):
 def torch(request, monkeypatch):
     if request.param == "as a device":
         monkeypatch.setattr("logitry.tables.device._is_in_host_memory", lambda _: False)
-    return pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
+    torch.set_num_threads(1)  # on tiny arrays its threads only wait for each other
+    return torch
 
 
 @every_workload

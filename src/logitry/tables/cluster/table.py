@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -19,7 +20,8 @@ U = TypeVar("U")
 
 # Each level of the tree costs a round trip, and each branch a few sums held at once.
 FAN_IN = 32
-_GATHERED_AT_ONCE = 16
+# The first few partitions to be gathered show how many can come at once.
+_FIRST_GATHERED, _BYTES_GATHERED = 16, 2**27
 # Work that pickles to more is sent to each worker once, rather than with each of its tasks.
 _BYTES_IN_A_TASK = 2**16
 
@@ -99,9 +101,11 @@ class DaskTable(Table[T]):
         return DaskTable([*map(TaskRef, kept)], kept, self.blank, list(kept))
 
     def __iter__(self) -> Iterator[T]:
-        stored, is_empty = list(self.keep().graph.values()), True
-        for at in range(0, len(stored), _GATHERED_AT_ONCE):
-            for partition in gather(stored[at : at + _GATHERED_AT_ONCE]):
+        waiting, count, is_empty = list(self.keep().graph.values()), _FIRST_GATHERED, True
+        while waiting:
+            partitions, waiting = gather(waiting[:count]), waiting[count:]
+            count = max(_BYTES_GATHERED // max(map(sys.getsizeof, partitions)), 1)
+            for partition in partitions:
                 yield from partition
                 is_empty = is_empty and not partition.parts
         if is_empty:
