@@ -149,6 +149,15 @@ def test_reading_reports_its_progress(tmp_path, table):
     assert shares[0] < shares[-1] == 1
 
 
+def test_text_is_parsed_once(tmp_path, table):
+    table = table.assign(id=range(len(table)), visits=3, day="25.12.2024")
+    table.to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",")
+    done = []
+    with progress.watched(lambda task, count, total: done.append(count)):
+        prepare(lg.Files(tmp_path, memory=0), Roles("outcome"), ColumnOptions(missing="impute"))
+    assert done == sorted(done)
+
+
 def test_a_store_holds_its_budget_and_leaves_no_file(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     parts = Store(10**6).lazy(range(100)).map(lambda n: {"x": np.full((2**7, 2**7), n).T})

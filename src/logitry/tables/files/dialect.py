@@ -58,7 +58,10 @@ class Dialect:
 
 def find_dialect(lines: Sequence[str], wanted: set[str], separator: str | None) -> Dialect:
     if separator is None:
-        separator = max(SEPARATORS, key=lambda each: _fitness(_plain(each), lines, wanted))
+        # A tab stands for any separator that does not occur, under which there is one column.
+        text = "".join(lines)
+        present = [each for each in SEPARATORS if each in text or each == "\t"]
+        separator = max(present, key=lambda each: _fitness(_plain(each), lines, wanted))
     dialect = _plain(separator)
     may_hide_quotes = any(f'{separator} "' in line for line in lines)
     if may_hide_quotes and any(cell[:2] == ' "' for row in dialect.reader(lines) for cell in row):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -117,9 +117,7 @@ class PieceReader:
     target: str | None = None
 
     def __call__(self, job: Job) -> Read:
-        return self.read(job, job.load())
-
-    def read(self, job: Job, table: Any) -> Read:
+        table = job.load()
         gaps = self.gaps if job.piece.sheet.is_all_text else None
         columns, clues = {}, {}
         for (name, style), array in zip(self.styles.items(), table.columns, strict=True):

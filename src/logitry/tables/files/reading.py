@@ -13,11 +13,12 @@ from itertools import accumulate
 
 import pyarrow as pa
 
+from logitry.tables.arrow import Arrow, is_text, matches
 from logitry.tables.columns import Chunk
 from logitry.tables.files.delimited import DelimitedSheet, open_delimited
 from logitry.tables.files.options import Files, Format, bytes_in
 from logitry.tables.files.paths import InputFile, find_files
-from logitry.tables.files.pieces import Job, Jobs, Locator, Placing
+from logitry.tables.files.pieces import Jobs, Locator, Placing
 from logitry.tables.files.plan import PieceReader, Read, Selection, names_rows, select
 from logitry.tables.files.sheet import Sheet
 from logitry.tables.files.verbatim import Verbatim
@@ -25,6 +26,7 @@ from logitry.tables.screening import identifier_notice
 from logitry.tables.source import Request, Source
 from logitry.tables.spill import Store
 from logitry.tables.text.clues import Clues
+from logitry.tables.text.conversion import convert
 from logitry.tables.text.parsing import USUAL_GAPS
 from logitry.tables.text.shapes import Shape
 from logitry.tables.text.styles import Habits, Judge, Style
@@ -60,7 +62,7 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
         clues = findings.clues
         unused = [n for n in styles if styles[n] == _UNUSED and _identifies(n, clues[n], judge)]
         judge = replace(judge, clues={name: clues[name] for name in clues if name not in unused})
-        styles = dict.fromkeys(styles, _UNUSED) | judge.styles()
+        styles = styles | judge.corrections(styles)
 
     assert reads is not None
     pa.default_memory_pool().release_unused()
@@ -112,17 +114,20 @@ def _first_styles(
     sheets: Sequence[Sheet], selection: Selection, judge: Judge, optional: set[str]
 ) -> dict[str, Style]:
     for sheet, columns in zip(sheets, selection.places, strict=True):
-        job = Job(0, sheet.sample(columns), columns)
-        if len(table := job.load()):
+        if len(table := sheet.sample(columns).load(columns)):
             break
-    gaps = judge.habits.gaps
-    as_numbers = dict.fromkeys(selection.names, Style("number"))
-    clues = PieceReader(as_numbers, gaps).read(job, table).findings.clues
-    styles = replace(judge, clues=clues).styles()
-    for place, name in enumerate(selection.names):
-        if name in optional and (styles[name].kind == "category" or names_rows(name)):
-            found = PieceReader({name: _UNUSED}, gaps).read(job, table.select([place]))
-            own = found.findings.clues[name]
+    styles = dict.fromkeys(selection.names, Style("number"))
+    arrays = dict(zip(selection.names, table.columns, strict=True))
+    gaps = judge.habits.gaps if sheet.is_all_text else None
+    clues = {
+        name: convert(array, name, styles[name], gaps, 0)[1]
+        for name, array in arrays.items()
+        if judge.kinds.get(name, "number") != "number" or names_rows(name) or _is_in_doubt(array)
+    }
+    styles |= replace(judge, clues=clues).styles
+    for name in optional.intersection(clues):
+        if styles[name].kind == "category" or names_rows(name):
+            own = convert(arrays[name], name, _UNUSED, gaps, 0)[1]
             # In so few rows, a column of many levels has repeats only here and there.
             is_sure = names_rows(name) or own.repeats.n_distinct == own.repeats.n_cells
             if is_sure and _identifies(name, own, judge):
@@ -130,11 +135,18 @@ def _first_styles(
     return styles
 
 
+def _is_in_doubt(array: Arrow) -> bool:
+    """False for the plainest numbers, of which a wide table has thousands of columns."""
+    if is_text(array.type):
+        return not matches(array, r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?").all()
+    return not pa.types.is_floating(array.type) and not pa.types.is_integer(array.type)
+
+
 def _identifies(name: str, clues: Clues, judge: Judge) -> bool:
     """Told here, such a column is never stored. Screening catches any that are missed."""
     has_fractions = clues.count(Shape.POINT, Shape.COMMA, Shape.STORED_NUMBER)
     is_whole = clues.count(Shape.WHOLE, Shape.PADDED) > 0 and not has_fractions
-    is_text = replace(judge, clues={name: clues}).styles()[name].kind == "category"
+    is_text = replace(judge, clues={name: clues}).styles[name].kind == "category"
     return (is_text or (is_whole and names_rows(name))) and clues.repeats.are_rare
 
 

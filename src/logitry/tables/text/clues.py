@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Clues:
-    counts: Counter[Shape] = field(default_factory=Counter)
+    counts: dict[Shape, int] = field(default_factory=dict)
     first: dict[Shape, Sighting] = field(default_factory=dict)
     # Lower bounds on how many distinct numbers there are, and how many texts that spell nothing.
     n_numbers: int = 0
@@ -47,11 +46,11 @@ class Clues:
         n_strays = 0
         if counts.keys() & STRAYS:
             n_strays = len(where(texts, parsed.has(STRAYS))[: 64 * _SAMPLE].unique())
-        return cls(Counter(counts), first, n_numbers, n_strays)
+        return cls(counts, first, n_numbers, n_strays)
 
     def merge(self, other: Clues) -> Clues:
         return Clues(
-            self.counts + other.counts,
+            {shape: self.count(shape) + other.count(shape) for shape in self.counts | other.counts},
             other.first | self.first,
             max(self.n_numbers, other.n_numbers),
             max(self.n_strays, other.n_strays),
@@ -59,14 +58,14 @@ class Clues:
         )
 
     def count(self, *shapes: Shape) -> int:
-        return sum(self.counts[shape] for shape in shapes)
+        return sum([count for shape, count in self.counts.items() if shape in shapes])
 
     def sighting(self, *shapes: Shape) -> Sighting | None:
-        return min((self.first[shape] for shape in shapes if shape in self.first), default=None)
+        return min([seen for shape, seen in self.first.items() if shape in shapes], default=None)
 
     @property
     def n_present(self) -> int:
-        return self.counts.total() - self.counts[Shape.GAP]
+        return sum(self.counts.values()) - self.count(Shape.GAP)
 
 
 def count_repeats(values: Arrow) -> Clues:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -88,12 +87,12 @@ def _stored(array: Arrow, name: str, style: Style, piece: int) -> tuple[Column |
     if style.kind == "unused":
         present = column.values[~column.gaps()]
         shape = Shape.WHOLE if not column.is_time and (present % 1 == 0).all() else shape
-        return None, Clues(Counter({shape: len(present)})).merge(
+        return None, Clues({shape: len(present)}).merge(
             count_repeats(from_numpy(present).cast(pa.string()))
         )
     row = int(column.gaps().argmin()) if array.null_count else 0
     seen = Sighting(piece, row, "a date" if column.is_time else str(column.values[row]))
-    return column, Clues(Counter({shape: len(array) - array.null_count}), {shape: seen})
+    return column, Clues({shape: len(array) - array.null_count}, {shape: seen})
 
 
 def reread_text(
@@ -107,7 +106,7 @@ def reread_text(
     notices = tuple(judge.review(lambda seen: locate(seen.row)))
     numbers: dict[str, Column] = {
         name: styled(parsed[name], style)
-        for name, style in judge.styles().items()
+        for name, style in judge.styles.items()
         if style.kind != "category"
     }
     return numbers, notices

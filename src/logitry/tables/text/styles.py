@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from logitry.errors import InputError, Notice, counted
@@ -13,11 +15,19 @@ from logitry.tables.text.shapes import DATES, NUMBERS, STRAYS, Shape
 
 _FEW_NUMBERS = 12
 _RARE = 0.02
+_TWO_WAYS = Shape.POINT_OR_THOUSAND, Shape.THOUSAND_OR_COMMA, Shape.EITHER_FIRST
+_CHOICES = (
+    (Shape.COMMA, True, "numbers with a decimal comma"),
+    (Shape.POINT_OR_THOUSAND, True, "points as thousands separators"),
+    (Shape.THOUSAND_OR_COMMA, False, "commas as thousands separators"),
+    (Shape.EITHER_FIRST, True, "dates with the day first"),
+    (Shape.EITHER_FIRST, False, "dates with the month first"),
+)
 _WITH_DIGITS = Shape.MEASURE, Shape.MUDDLE
 
 
 class Style(NamedTuple):
-    """ "numbered" is a category whose levels are numbers, and "unused" a column left out."""
+    """A "numbered" column is a category whose levels are numbers. An "unused" one is left out."""
 
     kind: Kind | Literal["numbered", "unused"]
     flipped: bool = False  # has a decimal comma, or the day first
@@ -44,30 +54,37 @@ class Judge:
     # In scoring, the model's own levels say whether a text is a number.
     is_scoring: bool = False
 
+    @cached_property
     def styles(self) -> dict[str, Style]:
         kinds = {name: self.kinds.get(name) or self._kind(self.clues[name]) for name in self.clues}
-        everywhere = self._everywhere()
         styles = {}
         for name, kind in kinds.items():
             clues = self.clues[name]
             if kind == "category" and not self._is_numbered(clues):
                 styles[name] = Style("category")
             else:
-                flipped = bool(self._flip(clues, everywhere, kind == "time"))
+                flipped = bool(self._flip(clues, kind == "time"))
                 styles[name] = Style("numbered" if kind == "category" else kind, flipped)
         return styles
 
+    def corrections(self, tried: Mapping[str, Style]) -> dict[str, Style]:
+        """The styles that would read some cell otherwise than those that were tried."""
+        return {
+            name: style
+            for name, style in self.styles.items()
+            if style.kind != tried[name].kind or self.clues[name].count(*_TWO_WAYS)
+        }
+
     def review(self, locate: Callable[[Sighting], str]) -> Iterator[Notice]:
         """Raise for a cell that cannot be read in its column's style, and tell of the choices."""
-        everywhere, styles = self._everywhere(), self.styles()
-        for name, style in styles.items():
+        for name, style in self.styles.items():
             clues, is_time = self.clues[name], style.kind == "time"
             if style.kind == "category":
                 if name not in self.kinds:
                     yield from self._review_category(name, clues)
                 continue
             self._refuse_strays(name, clues, is_time, locate)
-            self._refuse_doubt(name, clues, self._flip(clues, everywhere, is_time), is_time, locate)
+            self._refuse_doubt(name, clues, self._flip(clues, is_time), is_time, locate)
             if style.kind != "numbered" and (seen := clues.sighting(Shape.MARK, Shape.WORD)):
                 cells = counted(clues.count(Shape.MARK, Shape.WORD), "cell")
                 word = clues.sighting(Shape.WORD)
@@ -76,17 +93,14 @@ class Judge:
                     f"Read {cells} of {name!r} as missing, such as {(word or seen).text!r} at "
                     f"{locate(word or seen)}.",
                 )
-        for shapes, is_time, choice in (
-            ((Shape.COMMA,), False, "numbers with a decimal comma"),
-            ((Shape.THOUSAND_OR_COMMA,), False, ""),
-            ((Shape.EITHER_FIRST,), True, ""),
-        ):
-            for name, style in styles.items():
-                seen = self.clues[name].sighting(*shapes)
-                if seen and style.kind != "category" and (choice or is_time or not style.flipped):
-                    order = "the day first" if style.flipped else "the month first"
-                    other = f"dates with {order}" if is_time else "commas as thousands separators"
-                    yield Notice("info", f"Read {choice or other}, as in {seen.text!r}.")
+        yield from self._choices()
+
+    def _choices(self) -> Iterator[Notice]:
+        for shape, flipped, choice in _CHOICES:
+            for name, style in self.styles.items():
+                seen = self.clues[name].first.get(shape)
+                if seen and style.flipped == flipped and style.kind != "category":
+                    yield Notice("info", f"Read {choice}, as in {seen.text!r}.")
                     break
 
     def _kind(self, clues: Clues) -> Kind:
@@ -116,20 +130,21 @@ class Judge:
         may_be = self.habits.is_all_text and not self.is_scoring
         return may_be and 0 < numbers == clues.n_present - clues.count(Shape.MARK)
 
+    @cached_property
     def _everywhere(self) -> Clues:
         """The clues of all columns that hold numbers or dates."""
-        found = Clues()
+        counts: Counter[Shape] = Counter()
         for clues in self.clues.values():
             if clues.count(*NUMBERS, *DATES) > clues.count(*STRAYS):
-                found.counts.update(clues.counts)
-        return found
+                counts.update(clues.counts)
+        return Clues(counts)
 
-    def _flip(self, clues: Clues, everywhere: Clues, is_time: bool) -> bool | None:
+    def _flip(self, clues: Clues, is_time: bool) -> bool | None:
         """The user's word, or the column's, or the other columns'. None if nothing settles it."""
         given = self.habits.dates if is_time else self.habits.decimal
         if given:
             return given in (",", "dmy")
-        for witness in (clues, everywhere):
+        for witness in (clues, self._everywhere):
             usual, flipped = (witness.count(shape) for shape in _sure_shapes(is_time))
             if usual or flipped:
                 return None if usual and flipped else bool(flipped)
