@@ -61,6 +61,8 @@ def _check(model: Classifier) -> None:
         raise ValueError("`aliased` names a term that the schema does not have")
     if {len(census.class_rows), len(census.class_weights)} not in ({0}, {len(schema.classes)}):
         raise ValueError("the census does not count each class")
+    if model.profile is not None:
+        model.profile.check(schema)
     model.check()
 
 

@@ -14,6 +14,7 @@ from logitry.blocks.batch import Batch, StandIns
 from logitry.blocks.block import Block
 from logitry.errors import Notice
 from logitry.models.decision import Decision
+from logitry.reductions.profile import Profile
 from logitry.tables.census import Census
 from logitry.tables.schema import Schema
 
@@ -29,6 +30,7 @@ class Classifier(ABC):
     aliased: tuple[int, ...] = ()  # places among the terms
     notices: tuple[Notice, ...] = ()
     decision: Decision = field(default_factory=Decision)
+    profile: Profile | None = None  # attached by whatever sees the training rows again
 
     @abstractmethod
     def block_logits(self, block: Block) -> Array:
