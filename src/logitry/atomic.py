@@ -1,9 +1,10 @@
 """Writes a file so that readers see the old contents or the new, and never a part."""
 
 import errno
+import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +29,19 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now the OSError that `replacing` would raise after a long computation."""
     if not _is_stream(Path(path)):
         _draft_for(Path(path)).unlink()
+
+
+def is_among(path: Path, inputs: Iterable[str | Path]) -> bool:
+    """Whether writing it would replace one of these files, or one in these folders or globs."""
+    return path.is_file() and any(_reads(str(given), path) for given in inputs)
+
+
+def _reads(given: str, file: Path) -> bool:
+    names = ["/dev/stdin"] if given == "-" else [given, *glob.iglob(given, recursive=True)]  # noqa: PTH207
+    paths = (Path(name).expanduser() for name in names)
+    # A model may be saved beside its data: no reader takes JSON for rows.
+    places = [file] if file.suffix == ".json" else [file, *file.resolve().parents]
+    return any(path.exists() and path.samefile(place) for path in paths for place in places)
 
 
 def _is_stream(path: Path) -> bool:

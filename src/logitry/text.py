@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 # Control characters, and those that change the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -20,7 +20,7 @@ class Grid(NamedTuple):
     left: int = 1
 
     def lines(self) -> list[str]:
-        cells = self._cells()
+        cells = self.cells()
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
         def aligned(row: Sequence[str]) -> str:
@@ -39,10 +39,10 @@ class Grid(NamedTuple):
             cells = (f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in pairs)
             return f"<tr>{''.join(cells)}</tr>"
 
-        header, *rows = self._cells()
+        header, *rows = self.cells()
         return f"<table>{row_of('th', header)}{''.join(row_of('td', row) for row in rows)}</table>"
 
-    def _cells(self) -> list[list[str]]:
+    def cells(self) -> list[list[str]]:
         return [[printable(_cell(value)) for value in row] for row in [self.header, *self.rows]]
 
 
@@ -61,6 +61,15 @@ def as_html(parts: Iterable[str | Grid]) -> str:
 
 def printable(text: object) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def clipped(text: object, width: int) -> str:
+    """Printable, and cut in the middle if it is wider: like names often differ at their ends."""
+    whole = printable(text).encode(errors="backslashreplace").decode()
+    if cell_len(whole) <= width:
+        return whole
+    end = set_cell_size(whole[::-1], width // 3).rstrip()[::-1]
+    return f"{set_cell_size(whole, width - 1 - width // 3).rstrip()}…{end}"
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -15,12 +15,14 @@ from logitry.cli.export import export
 from logitry.cli.fit import fit
 from logitry.cli.groups import flattened
 from logitry.cli.predict import predict
+from logitry.cli.report import report
 from logitry.errors import InputError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(flattened(fit))
 app.command()(flattened(predict))
 app.command()(flattened(evaluate))
+app.command()(flattened(report))
 app.command()(export)
 app.command()(flattened(compare))
 

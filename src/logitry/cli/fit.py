@@ -27,6 +27,7 @@ def fit(
     from logitry.cli.sections import rows_read
     from logitry.cli.tuning import chosen_penalty
     from logitry.formats.model_file import save
+    from logitry.models.profiling import profiled
 
     check_output(destination, *reading.data)
     fitter, wanted = choice.fitter(folding), deciding.wanted()
@@ -42,5 +43,5 @@ def fit(
     sections = [rows_read(model), *tables, *judged, chosen_penalty(model)]
     # Before anything is printed, so that a closed pipe cannot lose the model.
     if destination:
-        save(model, destination)
+        save(profiled(model, dataset), destination)
     output.present(sections, as_json)

@@ -1,7 +1,5 @@
 """What the command line says of how well a model does."""
 
-from collections.abc import Iterator
-
 from logitry.cli.flags import respelt
 from logitry.cli.output import Section
 from logitry.errors import counted
@@ -30,25 +28,7 @@ def _overall(evaluation: Evaluation, where: str) -> Section:
     rows = [[TITLES[name], _value(each), _interval(each)] for name, each in found.items()]
     level = f"{evaluation.level * 100:g}% interval" if facts["intervals"] else ""
     table = Grid(["metric", "value", level], rows)
-    return Section(facts, [f"Metrics {where}:", table, *_remarks(evaluation)])
-
-
-def _remarks(evaluation: Evaluation) -> Iterator[str]:
-    if evaluation.shares is not None:
-        yield "The classes are weighted to their true shares, here and in the confusion matrix."
-    if len(evaluation.classes) > 2:
-        event = evaluation.event
-        yield "All but log loss, Brier score and accuracy are " + (
-            f"for {event.label!r} against the rest." if event else "means over the classes present."
-        )
-    by_reason: dict[tuple[bool, str], list[str]] = {}
-    for name, each in evaluation.metrics.items():
-        if each.reason:
-            by_reason.setdefault((each.value is None, each.reason), []).append(TITLES[name])
-    for (is_undefined, reason), titles in by_reason.items():
-        lack = "Undefined" if is_undefined else "No interval"
-        named = "" if reason == evaluation.why_no_intervals else f": {', '.join(titles)}"
-        yield respelt(f"{lack}, since {reason}{named}.")
+    return Section(facts, [f"Metrics {where}:", table, *map(respelt, evaluation.remarks())])
 
 
 def _by_class(evaluation: Evaluation) -> Section:

@@ -1,6 +1,5 @@
 """The options that commands share. A command takes a whole group as one parameter."""
 
-import glob
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from logitry.atomic import check_writable
+from logitry.atomic import check_writable, is_among
 from logitry.cli import output
 from logitry.errors import InputError
 from logitry.tables.files.options import Files, Format
@@ -120,7 +119,7 @@ def check_output(path: Path | None, *inputs: str | Path) -> None:
         return
     if str(path) == "-":
         raise InputError("`output` cannot be '-'. Give a file's name, or leave the option out.")
-    if path.is_file() and any(_reads(str(given), path) for given in inputs):
+    if is_among(path, inputs):
         raise InputError(f"{str(path)!r} is also an input. Give `output` another name.")
     try:
         check_writable(path)
@@ -128,11 +127,3 @@ def check_output(path: Path | None, *inputs: str | Path) -> None:
         raise InputError(
             f"{str(path)!r} cannot be written: {error.strerror}. Give `output` another path."
         ) from None
-
-
-def _reads(given: str, file: Path) -> bool:
-    names = ["/dev/stdin"] if given == "-" else [given, *glob.iglob(given, recursive=True)]  # noqa: PTH207
-    paths = (Path(name).expanduser() for name in names)
-    # A model may be saved beside its data: no reader takes JSON for rows.
-    places = [file] if file.suffix == ".json" else [file, *file.resolve().parents]
-    return any(path.exists() and path.samefile(place) for path in paths for place in places)

@@ -23,6 +23,7 @@ from logitry.tables.schema import ColumnOptions
 
 if TYPE_CHECKING:
     from logitry.models.reasons import Explanation
+    from logitry.report.page import Report
 
 
 class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
@@ -150,6 +151,30 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
         explanation, notices = explain(self._model, X, offset)
         warn(notices)
         return explanation
+
+    def report(
+        self,
+        X: Any,
+        y: Any = None,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+        weights: Any = None,
+        level: float = 0.95,
+        title: str | None = None,
+    ) -> Report:
+        """Judge the model on labelled rows, in one HTML page that is written to any `path`.
+
+        `weights` says what `sample_weight` holds: "counts" or "sampling" weights. Given the
+        training rows, it also leaves in the model what a report on other rows needs: summaries of
+        the columns, and the coefficients' covariance.
+        """
+        from logitry.estimators.reporting import report
+
+        roles = Roles(y, sample_weight, offset)
+        self.model_, page = report(self._model, X, roles, path, weights, level, title)
+        return page
 
     def to_sql(self, table: str = "input", *, keep: Sequence[str] = ()) -> str:
         """A query that scores a table's rows. It passes on the columns in `keep`, such as a key."""

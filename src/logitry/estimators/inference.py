@@ -16,6 +16,7 @@ from logitry.inference.nested import nested_test
 from logitry.inference.predictions import predict_interval
 from logitry.inference.summary import Interval, Summary, summarise
 from logitry.inference.table import ResultTable
+from logitry.models.profiling import profiled
 from logitry.tables.records import Roles
 
 
@@ -56,7 +57,9 @@ class Inference(BaseClassifier):
         """
         analysis = self._analysis(X, Roles(y, sample_weight, offset, cluster), weights, robust)
         summary = summarise(analysis, interval, level)
-        self.model_ = replace(self._model, covariance=summary.covariance)
+        model = replace(self._model, covariance=summary.covariance)
+        # Coefficients that were not fitted to any rows cannot vouch for these.
+        self.model_ = model if model.loss is None else profiled(model, analysis.dataset)
         return summary
 
     def term_tests(

@@ -24,6 +24,19 @@ def wald_figures(
     return {"se": se, "z": z, "p": two_sided(z, df), "lower": lower, "upper": upper}
 
 
+def wald_coefficients(
+    coef: Floats, weights: Floats, covariance: Covariance | None, level: float
+) -> dict[str, Floats]:
+    """Each is comparisons × (1 + terms), for the comparisons that `weights` make of the scores."""
+    compared = weights @ coef + 0.0
+    se = np.full(compared.shape, np.nan)
+    if covariance is not None:
+        is_valid = covariance.inverse_scale > 0
+        is_valid[[place for place, _ in covariance.flawed]] = False
+        se[:, is_valid] = [covariance.errors(scores)[is_valid] for scores in weights]
+    return {"coef": compared} | wald_figures(compared, se, covariance, level)
+
+
 def wald_headings(covariance: Covariance | None) -> dict[str, str]:
     return {"se": "std. error", "z": "t" if covariance and covariance.df else "z", "p": "p"}
 

@@ -87,13 +87,8 @@ def _figures(
     analysis: Analysis, weights: Floats, interval: Interval, level: float
 ) -> dict[str, Floats]:
     """Each is comparisons × (1 + terms)."""
-    coef, covariance = weights @ analysis.model.coef + 0.0, analysis.covariance
-    se, is_valid = np.full(coef.shape, np.nan), np.zeros(coef.shape[1], bool)
-    if covariance is not None:
-        is_valid = covariance.inverse_scale > 0
-        is_valid[list(analysis.flaws)] = False
-        se[:, is_valid] = [covariance.errors(scores)[is_valid] for scores in weights]
-    figures = {"coef": coef} | estimates.wald_figures(coef, se, covariance, level)
+    figures = estimates.wald_coefficients(analysis.model.coef, weights, analysis.covariance, level)
+    is_valid = ~np.isnan(figures["se"][0])
     if interval == "profile" and is_valid.any():
         for name, profiled in _profiled(analysis, weights, is_valid, level).items():
             figures[name][:, is_valid] = profiled.reshape(len(weights), -1)

@@ -11,6 +11,7 @@ from logitry.arrays import Array, Floats, Ints, namespace, to_host
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
 from logitry.errors import InputError, listing
+from logitry.models.fingerprint import census_difference, mean_difference
 from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Flaw
 from logitry.models.logistic.design import Design
@@ -94,21 +95,13 @@ def flaw_notes(remarks: Iterable[str]) -> tuple[str, ...]:
 
 
 def check_census(model: LogisticModel, census: Census) -> None:
-    fitted = model.census
-    if census.n_used != fitted.n_used:
-        raise other_rows(f"it used {fitted.n_used:,} rows, and these are {census.n_used:,}")
-    if census.class_rows != fitted.class_rows:
-        raise other_rows("the classes have other sizes")
-    if census.unseen or census.imputed != fitted.imputed:
-        raise other_rows("the levels or the gaps differ")
-    if not np.allclose(census.class_weights, fitted.class_weights, rtol=1e-9, atol=0):
-        raise other_rows("the weights differ")
+    if difference := census_difference(model, census):
+        raise other_rows(difference)
 
 
 def check_means(model: LogisticModel, design: Design) -> None:
-    means, sd = design.moments.mean, design.moments.sd
-    if (differs := np.abs(means - model.means) > 1e-9 * sd + 1e-13 * np.abs(means)).any():
-        raise other_rows(f"{model.schema.terms[differs.argmax()]!r} has another mean")
+    if difference := mean_difference(model, design.moments):
+        raise other_rows(difference)
 
 
 def check_loss(model: LogisticModel, loss: float) -> None:

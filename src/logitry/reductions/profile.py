@@ -41,7 +41,9 @@ class Profile:
         sample = partial(_sample, dataset.schema, places, sampling_unit(dataset, n_sorted))
         edges = _edges(*map(np.concatenate, zip(*dataset.records.fold(sample), strict=True)))
         unit = sampling_unit(dataset, _ROWS_COUNTED)
-        found = dataset.records.fold(partial(Counts.of_numbers, dataset.schema, places, edges, unit))
+        found = dataset.records.fold(
+            partial(Counts.of_numbers, dataset.schema, places, edges, unit)
+        )
         shares = found.bins / found.weight
         return cls(places=places, edges=edges, shares=shares, n_rows=found.n_rows)
 

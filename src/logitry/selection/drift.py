@@ -61,7 +61,7 @@ class Drift:
 
 
 def measure_drift(model: Classifier, dataset: Dataset, weights: WeightKind | None = None) -> Drift:
-    """The rows need no labels. Categories are always measured, since the schema has their shares."""
+    """The rows need no labels. Categories need no profile, since the schema has their shares."""
     schema, census = model.schema, model.census
     profile = model.profile or Profile.of(dataset, np.zeros(0, np.intp))
     found = dataset.records.fold(partial(Counts.of, dataset.encoder, profile.places, profile.edges))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
@@ -74,6 +74,12 @@ class Scored:
             with np.errstate(divide="ignore"):
                 log_odds = self.logits[place] - np.log(-np.expm1(self.logits[place]))
         return Scores(log_odds, self.labels == place, self.weights)
+
+    def of_likeliest(self) -> Scores:
+        top = self.logits.max(axis=0)
+        with np.errstate(divide="ignore"):
+            log_odds = top - np.log(-np.expm1(top))
+        return Scores(log_odds, self.labels == self.logits.argmax(axis=0), self.weights)
 
     def losses(self) -> tuple[Floats, Floats]:
         """Each row's log loss and squared error."""
@@ -183,6 +189,23 @@ class Evaluation:
             return self.log_loss if name == "log_loss" else self.accuracy
         return self._of_event(partial(ClassView.metric, name=name))
 
+    def remarks(self) -> Iterator[str]:
+        """What must be said under a table of `metrics`."""
+        if self.shares is not None:
+            yield "The classes are weighted to their true shares, here and in what follows."
+        if len(self.classes) > 2:
+            how = self.event and f"for {self.event.label!r} against the rest"
+            how = how or "means over the classes present"
+            yield f"All but log loss, Brier score and accuracy are {how}."
+        by_reason: dict[tuple[bool, str], list[str]] = {}
+        for name, each in self.metrics.items():
+            if each.reason:
+                by_reason.setdefault((each.value is None, each.reason), []).append(TITLES[name])
+        for (is_undefined, reason), titles in by_reason.items():
+            lack = "Undefined" if is_undefined else "No interval"
+            named = "" if reason == self.why_no_intervals else f": {', '.join(titles)}"
+            yield f"{lack}, since {reason}{named}."
+
     @cached_property
     def views(self) -> tuple[ClassView, ...]:
         """Each class against the rest."""
@@ -198,6 +221,16 @@ class Evaluation:
     @property
     def event(self) -> ClassView | None:
         return None if self.positive is None else self.views[self.positive]
+
+    @cached_property
+    def likeliest(self) -> ClassView:
+        """For more than two classes: the event is that a row's most probable class is its own."""
+        return ClassView("", self.scored.map(Scored.of_likeliest), np.zeros((4, 2)), self.noise)
+
+    @property
+    def sample_size(self) -> float:
+        """The number of equal rows that would measure a share as well."""
+        return float(self.confusion.sum() ** 2 / (self.noise.scale * self._tally.variances.sum()))
 
     @cached_property
     def noise(self) -> Noise:

@@ -33,6 +33,16 @@ def open_source(data: Any, request: Request) -> Source:
     return open_array(_nested_lists(data), request)
 
 
+def paths_in(data: Any) -> list[str]:
+    """The paths, folders or globs that an input names, if it is of that kind."""
+    if hasattr(type(data), "columns") or not _names_files(data):
+        return []
+    given = getattr(data, "paths", data)
+    return [
+        os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)
+    ]
+
+
 def _names_files(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return bool(data) and isinstance(data[0], str | os.PathLike)

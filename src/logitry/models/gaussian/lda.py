@@ -136,7 +136,7 @@ class LdaModel(GaussianModel):
         intercepts = np.log(priors) - products.diagonal() / 2 - slopes @ (priors @ moments.means)
         coef = np.column_stack([intercepts, slopes])
         count = options.n_components or min(len(priors) - 1, gaps.shape[1])
-        axes, explained = _discriminants(slopes, products, priors, count)
+        axes, explained = discriminants(slopes, products, priors, count)
         found = degenerate(schema, inverse.aliased, inverse.floored)
         if inverse.shrinkage and options.shrinkage is None:
             message = (
@@ -215,7 +215,7 @@ def _invert_factor(
     return _Inverse(times, shrinkage, np.flatnonzero(precisions + floors == 0), floors.nonzero()[0])
 
 
-def _discriminants(
+def discriminants(
     slopes: Floats, products: Floats, priors: Floats, count: int
 ) -> tuple[Floats, Floats]:
     """The principal axes of the whitened class means, from their Gram matrix `products`."""

@@ -1,0 +1,101 @@
+"""The probabilities and the predictions, set against what happened."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import PercentFormatter
+
+from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal
+from logitry.report.plots.curves import the_others
+from logitry.report.reliability import Reliability
+from logitry.selection.evaluation import HISTOGRAM_EDGES, Evaluation
+
+MOST_NAMED = 30
+_SHADES = LinearSegmentedColormap.from_list("shares", ["#ffffff", "#7db7da", "#005a8f"])
+
+
+def _probability_of(found: Evaluation) -> str:
+    return f"Probability of {literal(found.event.label) if found.event else 'the likeliest class'}"
+
+
+def calibration(ax: Axes, found: Evaluation, name: str | None = None) -> None:
+    """What happened against what was predicted, in up to ten bins of equal size."""
+    reliability = Reliability.of(found)
+    predicted, observed = reliability.bins.predicted, reliability.bins.observed
+    ax.plot([0, 1], [0, 1], **GUIDE)
+    label = f"{literal(name) + ': ' if name else ''}mean gap {reliability.gap:.2g}"
+    [line] = ax.plot(predicted, observed, "o-", markersize=4, linewidth=1.4, label=label)
+    top = max(predicted.max(), observed.max(), 1e-9)
+    if (ends := reliability.intervals) is not None:
+        ax.vlines(predicted, *ends, color=line.get_color(), linewidth=1, alpha=0.6)
+        top = max(top, ends[1].max())
+    # Rare events would huddle in a corner. Earlier curves on these axes must stay in view.
+    top = max(min(1.1 * top, 1.0), *(np.max(each.get_xydata()) for each in ax.lines[1::2]))
+    limits, ylabel = (-0.02 * top, 1.02 * top), "Share observed" if found.event else "Share right"
+    ax.set(xlim=limits, ylim=limits, xlabel=_probability_of(found), ylabel=ylabel)
+    legend(ax, "upper left")
+
+
+def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
+    """How the probabilities are spread within each class, or among right and wrong predictions."""
+    bins = (found.event or found.likeliest).histogram
+    sides = [(bins.events, BLUE, "right"), (bins.others, ORANGE, "wrong")]
+    if found.event:
+        event = literal(found.event.label)
+        sides = [(bins.others, BLUE, the_others(found)), (bins.events, ORANGE, event)]
+    tallest = 0.0
+    for weights, colour, label in sides:
+        if weights.any():
+            shares, label = weights / weights.sum(), f"{literal(name)}, {label}" if name else label
+            ax.stairs(shares, HISTOGRAM_EDGES, fill=True, color=colour, alpha=0.25)
+            ax.stairs(shares, HISTOGRAM_EDGES, color=colour, linewidth=1.3, label=label)
+            tallest = max(tallest, shares.max())
+    if found.threshold is not None:
+        ax.axvline(found.threshold, label=f"threshold {found.threshold:.3g}", **GUIDE)
+    ax.set(xlim=(-0.01, 1.01), ylim=(0, 1.08 * tallest), xlabel=_probability_of(found))
+    ax.set_ylabel("Share of the class" if found.event else "Share of the predictions")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    legend(ax, "upper center")
+
+
+def confusion(ax: Axes, found: Evaluation, name: str | None = None) -> None:
+    """True classes against predicted ones. The shade is the share of the true class."""
+    table, count = found.confusion, len(found.classes)
+    totals = table.sum(axis=1, keepdims=True)
+    shares = table / np.where(totals > 0, totals, 1)
+    edges = np.arange(count + 1) - 0.5
+    if count > MOST_NAMED:
+        # Blocks of classes take their darkest cell, so that none is lost between the pixels.
+        starts = np.arange(0, count, -(-count // 300))
+        pooled = np.maximum.reduceat(np.maximum.reduceat(shares, starts), starts, axis=1)
+        extent = (-0.5, count - 0.5, count - 0.5, -0.5)
+        ax.imshow(pooled**0.5, _SHADES, vmin=0, vmax=1, extent=extent, interpolation="none")
+    else:
+        ax.pcolormesh(edges, edges, shares, cmap=_SHADES, vmin=0, vmax=1)
+        size = "medium" if count <= 4 else "small" if count <= 12 else "xx-small"
+        for row, column in np.argwhere((table > 0) | (count <= 4)).tolist():
+            colour = "white" if shares[row, column] > 0.65 else "black"
+            text = _amount(table[row, column], is_tight=count > 6)
+            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
+    places = range(0, count, -(-count // MOST_NAMED))
+    labels = [literal(found.classes[place], 18) for place in places]
+    if len(labels) * max(map(len, labels)) > 44 and max(map(len, labels)) > 2:
+        ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        ax.set_xticks(places, labels)
+    ax.set_yticks(places, labels)
+    ax.set(xlim=edges[[0, -1]], ylim=edges[[-1, 0]], xlabel="Predicted", ylabel="True")
+    ax.set_aspect("auto")
+    ax.tick_params(length=0)
+    ax.grid(False)
+    if name:
+        ax.set_title(literal(name, 40))
+
+
+def _amount(weight: float, *, is_tight: bool) -> str:
+    if is_tight and weight >= 1000:
+        unit, letter = (1e6, "M") if weight >= 999_500 else (1e3, "k")
+        return f"{weight / unit:.{int(weight < 9.95 * unit)}f}{letter}"
+    return f"{weight:,.0f}" if weight % 1 == 0 or weight >= 100 else f"{weight:.3g}"
