@@ -197,11 +197,27 @@ def test_a_mistake_that_a_worker_reads_names_its_line(client, cli):
     assert "line 4,002 of ragged.csv has 1 cell" in ran.err
 
 
+def test_workers_cannot_read_standard_input(client, cli, monkeypatch):
+    with PENGUINS.open() as rows:
+        monkeypatch.setattr("sys.stdin", rows)
+        ran = cli("fit", "-", "--target", "sex", "--scheduler", client.scheduler.address)
+    assert ran.status == 2
+    assert "The workers cannot read standard input" in ran.err
+
+
 def test_workers_with_another_version_are_refused(client, cli, monkeypatch):
     monkeypatch.setattr("logitry.tables.cluster.connection.__version__", "0.0.0")
     ran = cli("fit", PENGUINS, "--target", "sex", "--scheduler", client.scheduler.address)
     assert ran.status == 2
     assert "logitry 0.0.0 is not installed on" in ran.err
+
+
+def test_local_threads_give_the_bits_of_a_cluster():
+    X, y = numbers(900)
+    lazy = da.from_array(X, (20, 4))
+    with config.set(scheduler="threads"):
+        expected = lg.LogisticRegression().fit(lazy, y)
+    assert_array_equal(lg.LogisticRegression().fit(lazy, y).coef_, expected.coef_)
 
 
 def test_a_worker_lost_in_mid_fit_changes_no_bit(client, tall, monkeypatch):

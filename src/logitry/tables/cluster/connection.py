@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 import dask
 from dask.utils import parse_timedelta
-from distributed import Client, Security
-from distributed.comm import connect
+from distributed import Client, KilledWorker, Security
+from distributed.comm import CommClosedError, connect
 
 from logitry import __version__
 from logitry.errors import InputError, Notice, listing
@@ -21,7 +22,18 @@ def connected(address: str) -> Iterator[tuple[Notice, ...]]:
     with _client(address) as client:
         _check_versions(client)
         waiting = Notice("info", f"The scheduler at {address} has no workers yet. Waiting for one.")
-        yield () if client.nthreads() else (waiting,)
+        try:
+            yield () if client.nthreads() else (waiting,)
+        except KilledWorker as error:
+            raise InputError(
+                "Several workers died at the same piece of work, most likely for lack of memory. "
+                "Give them more, or use fewer columns or smaller row groups."
+            ) from error
+        except (CancelledError, CommClosedError) as error:
+            raise InputError(
+                f"The scheduler at {address} was lost before the work was done. Check that it is "
+                "running, and try again."
+            ) from error
 
 
 def _client(address: str) -> Client:

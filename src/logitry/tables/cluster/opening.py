@@ -120,14 +120,15 @@ def _aligned(data: Any, given: Mapping[str, Any]) -> tuple[Pieces, dict[str, lis
         graph |= pieces.graph
         beside[role] = [TaskRef(key) for key in pieces.keys]
     for role in given.keys() - remote:
-        column = _compact(as_column(given[role], role), role)
+        column = _column(given[role], role)
         check_length(role, len(column), bounds[-1])
         beside[role] = [column[start:stop] for start, stop in pairwise(bounds)]
     return replace(x, graph=graph), beside
 
 
-def _compact(column: Column, role: str) -> Column:
-    """Labels that are sent from the client mostly fit in a byte each."""
+def _column(values: Any, role: str) -> Column:
+    """Labels are coded once, mostly in a byte each."""
+    column = as_column(values, role)
     if role != "y":
         return column
     labels = as_levels(column)
@@ -151,7 +152,7 @@ class _Opener:
         if rows.shape[0] == 0:
             return
         given = {
-            role: piece if isinstance(piece, Column) else as_column(piece, role)
+            role: piece if isinstance(piece, Column) else _column(piece, role)
             for role, piece in zip(self.roles, values, strict=True)
         }
         for role, column in given.items():
@@ -163,12 +164,12 @@ class _Opener:
             yield Chunk(
                 start + chunk.start,
                 chunk.n_rows,
-                {name: self._column(name, column) for name, column in chunk.columns.items()},
+                {name: self._in_order(name, column) for name, column in chunk.columns.items()},
                 chunk.matrix and self._block(chunk.matrix),
                 {role: column[cut] for role, column in given.items()},
             )
 
-    def _column(self, name: str, column: Column) -> Column:
+    def _in_order(self, name: str, column: Column) -> Column:
         if name in self.undeclared and isinstance(column, Levels):
             return replace(column, order_is_declared=False)
         return column
