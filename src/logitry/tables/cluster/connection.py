@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from logitry.errors import InputError, Notice, listing
 @contextmanager
 def connected(address: str) -> Iterator[tuple[Notice, ...]]:
     """Makes the cluster Dask's scheduler for a while. Gives what the user should hear of it."""
-    with _client(address) as client:
+    with _no_logs(), _client(address) as client:
         _check_versions(client)
         waiting = Notice("info", f"The scheduler at {address} has no workers yet. Waiting for one.")
         try:
@@ -34,6 +35,16 @@ def connected(address: str) -> Iterator[tuple[Notice, ...]]:
                 f"The scheduler at {address} was lost before the work was done. Check that it is "
                 "running, and try again."
             ) from error
+
+
+@contextmanager
+def _no_logs() -> Iterator[None]:
+    """Dask logs a traceback for each thing that goes wrong, and we give one message instead."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _client(address: str) -> Client:
