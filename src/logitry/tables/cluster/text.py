@@ -24,7 +24,7 @@ def with_text_reread(source: Source, names: Sequence[str], kinds: Mapping[str, K
     clues = source.chunks.fold(partial(_clues, names), _merged_clues)
     judge = Judge(clues, kinds, Habits())
     notices = judge.review(lambda seen: source.locate(seen.piece + seen.row))
-    styles = {name: style for name, style in judge.styles().items() if style.kind != "category"}
+    styles = {name: style for name, style in judge.styles.items() if style.kind != "category"}
     chunks = source.chunks.map(partial(_reread, styles))
     return replace(source, notices=(*source.notices, *notices), chunks=chunks.keep())
 
