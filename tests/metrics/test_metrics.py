@@ -314,6 +314,7 @@ def test_counts_are_integers():
         ("log_loss", [0, 1], [0.5, 1.5], {}, "is 1.5 at row 1"),
         ("log_loss", [0, 1], [[0.5, 0.5], [0.2, 0.2]], {}, "sums to 0.4"),
         ("log_loss", [0, 1], np.full((2, 4), 0.25), {}, "Give `labels`"),
+        ("log_loss", [0, 1], [[0.5, 0.5], [1]], {}, "differ in length"),
         ("log_loss", [0, 2], [0.5, 0.5], {"labels": [0, 1]}, "which `labels` lacks"),
     ],
 )

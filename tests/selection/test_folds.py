@@ -172,6 +172,7 @@ def test_rows_held_out_twice_give_no_intervals():
         ({"cv": 2, "groups": [np.nan, 1] * 10}, "no group"),
         ({"cv": 2, "groups": np.arange(20) // 5}, "have no 'rare'"),
         ({"cv": [([0, 5], [20])]}, "pairs of training and test rows"),
+        ({"cv": [([0, 5], [1, 6])], "groups": [0] * 5 + [1] * 15}, "trains on a group and holds"),
         ({"cv": iter([])}, "gave no folds"),
     ],
 )

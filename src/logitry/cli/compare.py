@@ -12,6 +12,7 @@ from logitry.errors import InputError
 def compare(columns: Columns, folding: Folding, reading: Reading, as_json: AsJson = False) -> None:
     """Cross-validate the four models on the same folds, and advise which to use."""
     from logitry.selection import comparison
+    from logitry.selection.describing import describe
 
     if columns.offset is not None:
         raise InputError("Only logistic regression takes an `offset`. Leave it out to compare.")
@@ -32,4 +33,4 @@ def compare(columns: Columns, folding: Folding, reading: Reading, as_json: AsJso
         "best": found.best,
         "advice": found.advice,
     }
-    output.present([output.Section(facts, found.parts())], as_json)
+    output.present([output.Section(facts, describe(found))], as_json)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from logitry.arrays import Floats, Mask
+from logitry.arrays import Floats, Ints, Mask
 from logitry.metrics.ranking import Band, Ranking
 from logitry.metrics.uncertainty import Estimate, Noise, Undefined, powers
 
@@ -118,7 +118,8 @@ def quantile_edges(ranking: Ranking, n_bins: int) -> Floats:
     def edges(band: Band) -> Floats:
         passed = band.tp + band.fp
         inside = above[(passed[0] < above) & (above <= passed[-1])]
-        return band.thresholds.take(passed.searchsorted(inside) - 1)
+        steps: Ints = passed.searchsorted(inside)
+        return band.thresholds[steps - 1]
 
     return np.unique(np.concatenate([np.zeros(0), *ranking.sweep(edges)]))
 

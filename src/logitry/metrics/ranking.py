@@ -204,6 +204,7 @@ class Ranking:
                 for pieces in zip(*shares, strict=True):
                     if filled := [piece for piece in pieces if len(piece.keys)]:
                         yield filled, bool(sign)
+                del shares  # before the next are fetched
 
 
 def _shares(sign: int, edges: Keys, copied: bool, runs: tuple[_Run, _Run]) -> list[list[_Run]]:

@@ -122,7 +122,10 @@ def _column(values: Any, name: str) -> Column:
     if isinstance(values, str):
         raise InputError(f"`{name}` is the text {values!r}. To name a column, give `data` too.")
     if isinstance(values, list | tuple) and values and np.ndim(values[0]):
-        values = np.asarray(values)
+        try:
+            values = np.asarray(values)
+        except ValueError:
+            raise InputError(f"The rows of `{name}` differ in length. Make them equal.") from None
     shape: Sequence[int] = getattr(values, "shape", ())
     if len(shape) != 2 or shape[1] == 1:
         return as_column(values, name)

@@ -127,7 +127,7 @@ def _assumptions(model: Classifier, dataset: Dataset) -> tuple[list[str | Grid],
     if not isinstance(model, GaussianModel):
         return [], []
     from logitry.selection.assumptions import check_assumptions
-    from logitry.selection.comparison import describe_assumptions
+    from logitry.selection.describing import describe_assumptions
 
     sizes = zip(model.schema.classes, dataset.census.class_rows, strict=True)
     if absent := [label for label, size in sizes if not size]:

@@ -11,24 +11,19 @@ import numpy as np
 
 from logitry import progress
 from logitry.arrays import Floats
-from logitry.errors import InputError, Notice, counted
+from logitry.errors import InputError, Notice
 from logitry.models.gaussian import LdaModel, fit_lda, fit_naive_bayes, fit_qda
 from logitry.models.logistic import LogisticOptions, fit_logistic
-from logitry.selection.assumptions import Assumptions, Normality, check_assumptions
+from logitry.selection.assumptions import Assumptions, check_assumptions
+from logitry.selection.describing import NAMES, describe
 from logitry.selection.evaluation import Scored
 from logitry.selection.folds import Folds
 from logitry.selection.validation import Fitter, held_out_scores, pooled
 from logitry.tables.columns import Label
 from logitry.tables.dataset import Dataset
 from logitry.tables.table import Table
-from logitry.text import Grid, as_html, as_text, number
+from logitry.text import as_html, as_text, number
 
-NAMES = {
-    "logistic": "logistic regression",
-    "lda": "LDA",
-    "qda": "QDA",
-    "naive-bayes": "naive Bayes",
-}
 _FITTERS: dict[str, Fitter] = {
     "logistic": partial(fit_logistic, options=LogisticOptions()),
     "lda": fit_lda,
@@ -39,7 +34,6 @@ _FITTERS: dict[str, Fitter] = {
 _MOST_TERMS = {"lda": 5_000, "qda": 1_000}
 # To be preferred to logistic regression, a model must save this share of its log loss, at least.
 _WORTHWHILE = 0.005
-_TERMS_SHOWN, _CLASSES_SHOWN = 12, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +57,7 @@ class Coefficients:
     contrasts: tuple[str, ...]
     logistic: Floats
     lda: Floats
-    spreads: Floats  # each term's SD
+    spreads: Floats  # each term's SD, which is 0 for the intercept
     cosine: float  # between the two, on z-scored terms: 1 where they point the same way
 
 
@@ -109,94 +103,11 @@ class Comparison:
             return "Use logistic regression: it has the lowest log loss, and it assumes the least."
         return "Use logistic regression: no other does clearly better, and it assumes the least."
 
-    def parts(self) -> list[str | Grid]:
-        """Lines and tables, ending in the advice."""
-        checks, coefficients = describe_assumptions(self.assumptions), self._coefficients()
-        return [*self._results(), "", *checks, "", *coefficients, self.advice]
-
     def __repr__(self) -> str:
-        return as_text(self.parts())
+        return as_text(describe(self))
 
     def _repr_html_(self) -> str:
-        return as_html(self.parts())
-
-    def _results(self) -> Iterator[str | Grid]:
-        yield f"Out of fold, on {counted(self.n_rows, 'row')} in {self.n_folds} folds:"
-        header = ["model", "log loss", "SE", "less logistic", "SE", "AUC", "accuracy"]
-        rows = []
-        for kind, r in self.results.items():
-            gap = ["", ""] if kind == "logistic" else [number(r.gap, 2), number(r.gap_se, 2)]
-            rows.append([NAMES[kind], r.log_loss, number(r.se, 2), *gap, r.auc, r.accuracy])
-        yield Grid(header, rows)
-        for kind, reason in self.skipped.items():
-            yield f"Left out {NAMES[kind]}. {reason}"
-
-    def _coefficients(self) -> Iterator[str | Grid]:
-        if (both := self.coefficients) is None:
-            return
-        sizes = (np.abs(both.logistic) + np.abs(both.lda))[:, 1:] * both.spreads
-        order = np.sort(np.argsort(-sizes, axis=None, kind="stable")[:_TERMS_SHOWN])
-        cells = [
-            (k, term + 1) for k, term in zip(*np.unravel_index(order, sizes.shape), strict=True)
-        ]
-        title = "Coefficients"
-        if sizes.size > _TERMS_SHOWN:
-            title = f"The {_TERMS_SHOWN} of {sizes.size:,} coefficients that matter most"
-        else:
-            cells = [(k, term) for k, term in np.ndindex(both.lda.shape)]
-        yield f"{title}. Their cosine on z-scored terms is {both.cosine:.3f}:"
-        yield Grid(
-            ["log-odds of", "term", "logistic", "LDA"],
-            [
-                [both.contrasts[k], both.terms[j], both.logistic[k, j], both.lda[k, j]]
-                for k, j in cells
-            ],
-            left=2,
-        )
-        yield ""
-
-
-def describe_assumptions(checks: Assumptions) -> Iterator[str | Grid]:
-    verdicts = {True: "yes, near enough", False: "no", None: "cannot tell"}
-    yield f"Gaussian within each class: {verdicts[checks.are_normal]}."
-    if checks.n_discrete:
-        yield f"Categories and flags never are, and they make {counted(checks.n_discrete, 'term')}."
-    if checks.normality:
-        worst = sorted(checks.normality, key=lambda each: -each.n_departing)[:_CLASSES_SHOWN]
-        yield Grid(
-            ["class", "least normal term", "skewness", "excess kurtosis", "p", "terms that depart"],
-            [
-                [
-                    *(str(each.label), each.term, f"{each.skewness:.2f}", f"{each.kurtosis:.2f}"),
-                    *(_p_value(each.p_value), _departing(each, checks.n_tested)),
-                ]
-                for each in worst
-            ],
-            left=2,
-        )
-    yield ""
-    yield f"Equal covariances: {verdicts[checks.share_covariance]}."
-    if (box := checks.box_m) is None:
-        yield f"Box's M is undefined, since {checks.why_no_box_m}."
-    elif math.isinf(box.m):
-        yield f"Box's M is infinite: {box.label!r} has no variance in a direction where others do."
-    else:
-        yield (
-            f"Box's M is {number(box.m)} on {counted(checks.n_rows, 'row')} (chi-square "
-            f"{number(box.chi_square)}, df {box.degrees:,}, p {_p_value(box.p_value)})."
-        )
-        yield (
-            f"Variances differ from the pooled ones by a typical factor of {box.ratio:.2f} in "
-            f"the class {box.label!r}, which differs most."
-        )
-
-
-def _departing(found: Normality, n_tested: int) -> str:
-    return "too few rows" if math.isnan(found.p_value) else f"{found.n_departing:,} of {n_tested:,}"
-
-
-def _p_value(p: float) -> str:
-    return "< 0.0001" if p < 1e-4 else number(p, 2)
+        return as_html(describe(self))
 
 
 def compare(folds: Folds) -> Comparison:
@@ -288,4 +199,6 @@ def _side_by_side(logistic: Floats, lda: LdaModel) -> Coefficients:
         names = [f"{label} against {schema.classes[0]}" for label in schema.classes[1:]]
         both = both[:, 1:] - both[:, :1]
     terms = ("intercept", *schema.terms)
-    return Coefficients(terms, tuple(names), both[0], both[1], spreads, float(cosine))
+    return Coefficients(
+        terms, tuple(names), both[0], both[1], np.append(0.0, spreads), float(cosine)
+    )

@@ -239,13 +239,11 @@ class Listed(Plan):
     @classmethod
     def of(cls, table: Table[Members], cv: Any, n_rows: int) -> Listed:
         """`cv` has scikit-learn's `split`, or is itself the pairs of training and test rows."""
+        parts = list(table)
+        groups = None if parts[0].groups is None else np.concatenate([*map(_group_names, parts)])
         splits: Iterable[Any] = cv
-        groups = None
         if hasattr(cv, "split"):
-            parts = list(table)
             labels = np.concatenate([part.labels for part in parts])
-            if parts[0].groups is not None:
-                groups = np.concatenate([_group_names(part) for part in parts])
             splits = cv.split(np.zeros((n_rows, 1), bool), labels, groups)
         trains, tests, everyone = [], [], np.arange(n_rows)
         for split in splits:
@@ -260,6 +258,14 @@ class Listed(Plan):
             tests.append(test > 0)
         if not tests:
             raise InputError("`cv` gave no folds. If it is a generator, make a list of it first.")
+        if groups is not None:
+            used = np.concatenate([part.start + part.used for part in parts])
+            for times, is_out in zip(trains, tests, strict=True):
+                if np.isin(groups[used[is_out[used]]], groups[used[times[used] > 0]]).any():
+                    raise InputError(
+                        "`cv` both trains on a group and holds it out. Give a number of folds, or "
+                        "a splitter that follows `groups`."
+                    )
         return cls(len(tests), trains, tests, groups is not None)
 
     def marks(self, members: Members) -> Ints:
