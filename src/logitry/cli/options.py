@@ -78,7 +78,7 @@ class Reading:
     na: Annotated[
         list[str] | None, option(_READ, "A,B", "Marks of a missing value, instead of the usual.")
     ] = None
-    memory: Annotated[str, option(_READ, "SIZE", "Rows beyond this are spilled to disk.")] = str(
+    memory: Annotated[str, option(_READ, "SIZE", "More rows than this are kept on disk.")] = str(
         Files.memory
     )
     scheduler: Annotated[
