@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -45,6 +45,22 @@ class Batch:
     remarks: tuple[Remark, ...] = ()
     # Where levels are unseen in an interaction, their mean terms serve only a linear model.
     stand_ins: Callable[[], Iterable[StandIns]] | None = None
+
+    @classmethod
+    def joined(cls, block: Block, parts: Sequence[Batch]) -> Batch:
+        """The parts' labels, weights and offsets, for a block that stands for all their rows."""
+        xp = namespace(parts[0].labels)
+        offset = None
+        if height := max(0 if part.offset is None else part.offset.shape[0] for part in parts):
+            zeros = (part.block.put(np.zeros((height, len(part)))) for part in parts)
+            offsets = [
+                next(zeros) + (0.0 if part.offset is None else part.offset) for part in parts
+            ]
+            offset = xp.concat(offsets, axis=1)
+        labels = xp.concat([part.labels for part in parts])
+        return cls(
+            block, parts[0].start, labels, xp.concat([part.weights for part in parts]), offset
+        )
 
     def __len__(self) -> int:
         return self.block.shape[0]

@@ -8,7 +8,7 @@ one score and a softmax model one for each class.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,9 @@ import numpy as np
 from logitry.arrays import Array, Floats, Ints, namespace, to_host
 
 # Smaller inputs are done before the compiler would have loaded.
-CELLS_WORTH_COMPILING = 2**20
+CELLS_WORTH_COMPILING = 2**18
+# A file is mostly read once, by a command, and parsing it takes as long as NumPy's fit does.
+FILE_CELLS_WORTH_COMPILING = 2**22
 
 
 class ColumnSummary(NamedTuple):
@@ -103,6 +105,10 @@ class Block(ABC):
         grams[:, 1:, 1:] = self.grams(weights, rough=rough)
         grams[:, 0, :] = grams[:, :, 0] = border
         return grams
+
+    def above(self, others: Sequence[Block]) -> Block | None:
+        """These rows and then the others', as one block. None where they cannot be joined."""
+        return None
 
     def put(self, values: Any) -> Array:
         """Move a NumPy array to where the rows live."""

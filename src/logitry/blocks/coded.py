@@ -214,6 +214,19 @@ class CodedBlock(Block):
         indicators[np.arange(n_rows), self.slots] = 1.0
         return self.coding.joined(self.numbers.dense(), self.coding.by_dummy(indicators))
 
+    def above(self, others: Sequence[Block]) -> CodedBlock | None:
+        alike = [
+            other
+            for other in others
+            if isinstance(other, CodedBlock)
+            and np.array_equal(other.coding.dummy_terms, self.coding.dummy_terms)
+        ]
+        if len(alike) < len(others):
+            return None
+        numbers = self.numbers.above([other.numbers for other in alike])
+        slots = np.concatenate([part.slots for part in (self, *alike)], axis=1)
+        return numbers and CodedBlock(numbers, slots, self.coding)
+
     def first_non_finite(self) -> tuple[int, int, float] | None:
         found = self.numbers.first_non_finite()
         return found and (found[0], int(self.coding.number_terms[found[1]]), found[2])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -138,6 +138,12 @@ class DenseBlock(Block):
             return None
         row, term = int(rows[0]), int(terms[0])
         return row, term, float(self.x[row, term])
+
+    def above(self, others: Sequence[Block]) -> DenseBlock | None:
+        arrays = [other.x for other in others if isinstance(other, DenseBlock)]
+        if len(arrays) < len(others):
+            return None
+        return replace(self, x=namespace(self.x).concat([self.x, *arrays]))
 
     def put(self, values: Any) -> Array:
         return beside(values, self.x)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +64,10 @@ class Shifted(Block):
 
     def first_non_finite(self) -> tuple[int, int, float] | None:
         return self.inner.first_non_finite()
+
+    def above(self, others: Sequence[Block]) -> Block | None:
+        inner = self.inner.above([getattr(other, "inner", other) for other in others])
+        return inner and Shifted(inner, self.centre)
 
     def put(self, values: Array) -> Array:
         return self.inner.put(values)

@@ -14,7 +14,7 @@ import numpy as np
 
 from logitry.arrays import Floats
 from logitry.solvers.objective import Inverse, Point
-from logitry.solvers.quasi_newton import Secants
+from logitry.solvers.secants import Secants
 
 T = TypeVar("T")
 Search: TypeAlias = Generator[Floats, Point, T]

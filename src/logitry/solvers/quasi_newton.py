@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
-from logitry.arrays import Floats
 from logitry.progress import report
 from logitry.solvers.line_search import backtrack
 from logitry.solvers.objective import (
@@ -20,43 +18,10 @@ from logitry.solvers.objective import (
     Status,
     Stop,
 )
+from logitry.solvers.secants import Secants
 
 # What the first approximation may cost, in evaluations.
 FIRST_BUDGET = 30
-_MEMORY_CELLS = 2**21
-
-
-class Secants:
-    """An inverse Hessian, corrected by how the gradient changed along the latest steps."""
-
-    def __init__(self, inverse: Inverse, size: int) -> None:
-        self.inverse = inverse
-        self._pairs: deque[tuple[Floats, Floats, float]] = deque(
-            maxlen=min(max(_MEMORY_CELLS // size, 8), 30)
-        )
-
-    def add(self, before: Point, after: Point) -> None:
-        step, change = after.coef - before.coef, after.gradient - before.gradient
-        if (curvature := float(np.vdot(step, change))) > 0:
-            self._pairs.append((step, change, curvature))
-
-    def rebase(self, inverse: Inverse) -> None:
-        self.inverse = inverse
-        if inverse.is_whole:
-            self._pairs.clear()
-
-    def __call__(self, gradient: Floats) -> Floats:
-        rest, shares = gradient.copy(), []
-        for step, change, curvature in reversed(self._pairs):
-            shares.append(np.vdot(step, rest) / curvature)
-            rest -= shares[-1] * change
-        solved = self.inverse(rest)
-        if self._pairs and not self.inverse.is_whole:
-            _, change, curvature = self._pairs[-1]
-            solved *= curvature / np.vdot(change, self.inverse(change))
-        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
-            solved += (share - np.vdot(change, solved) / curvature) * step
-        return solved
 
 
 def quasi_newton(

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from logitry.blocks.batch import Batch
-from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.blocks.block import CELLS_WORTH_COMPILING, FILE_CELLS_WORTH_COMPILING
 from logitry.errors import InputError, Notice, check_choice, listing
 from logitry.tables.census import Census
 from logitry.tables.columns import Kind
@@ -201,5 +201,6 @@ def _refuse_twins(names: Sequence[str]) -> None:
 
 def _encoder(schema: Schema, source: Source) -> Encoder:
     width = len(schema.terms if schema.formula else schema.columns)
-    compiled = source.n_rows * min(width, 8 * len(schema.columns)) >= CELLS_WORTH_COMPILING
+    least = CELLS_WORTH_COMPILING if source.verbatim is None else FILE_CELLS_WORTH_COMPILING
+    compiled = source.n_rows * min(width, 8 * len(schema.columns)) >= least
     return Encoder(schema, source.locate, compiled)

@@ -14,7 +14,7 @@ U = TypeVar("U")
 
 _MOST_CELLS = 2**22
 _MOST_ROWS = 2**17
-_CELLS_WORTH_A_THREAD = 2**17
+_CELLS_WORTH_A_THREAD = 2**19
 
 
 def merged(left: Any, right: Any) -> Any:
@@ -109,7 +109,7 @@ def row_ranges(n_rows: int, n_cells: int) -> list[slice]:
     count = max(
         -(-n_cells // _MOST_CELLS),
         -(-n_rows // _MOST_ROWS),
-        min(n_cells // _CELLS_WORTH_A_THREAD, 8),
+        min(round(n_cells / _CELLS_WORTH_A_THREAD), 8),
     )
     if count <= 1:
         return [slice(0, n_rows)]

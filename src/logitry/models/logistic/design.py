@@ -11,7 +11,6 @@ import numpy as np
 
 from logitry.arrays import Floats, namespace
 from logitry.blocks.batch import Batch
-from logitry.blocks.block import CELLS_WORTH_COMPILING
 from logitry.errors import InputError
 from logitry.reductions.moments import Moments
 from logitry.tables.dataset import Dataset
@@ -67,7 +66,7 @@ class Design:
         scale = sd if fit_intercept else np.hypot(sd, moments.mean)
         inverse_scale = np.append(float(fit_intercept), _inverted(dataset, moments, centre, scale))
         batches = batches.map(partial(_centred, centre, scale))
-        if dataset.census.n_read * len(sd) < CELLS_WORTH_COMPILING:
+        if not dataset.encoder.compiled:
             batches = batches.keep()
         rows = Rows(batches, dataset.census.n_used, moments.weight, *costs.tolist())
         return cls(rows, moments, class_weights, centre, scale, inverse_scale)

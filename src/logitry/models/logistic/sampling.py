@@ -16,6 +16,7 @@ _FEWEST_ROWS = 2000
 _ROWS_TO_A_RARE_TERM = 100
 # A sample larger than this share of the rows is drawn again for each use, rather than held.
 _SHARE_HELD = 0.05
+_PART_COST = 3e5  # nanoseconds of products that make a part worth a thread
 
 
 def sample_size(design: Design) -> int:
@@ -48,8 +49,9 @@ def draw_sample(design: Design) -> Rows | None:
     probe = signs * design.inverse_scale[1 + rare] * np.sqrt(_ROWS_TO_A_RARE_TERM / rows.weight)
     rates = size / len(design.class_weights) / design.class_weights
     batches = rows.batches.map(partial(_drawn, rates, rare, probe))
-    if share <= _SHARE_HELD or len(rare):
-        batches = gathered(batches)
+    if share <= _SHARE_HELD or len(rare) or share * rows.product_cost < _PART_COST / 2:
+        n_parts = max(2 * round(share * rows.product_cost / _PART_COST / 2), 1 + bool(len(rare)))
+        batches = gathered(batches, 0.95 * share * rows.count / n_parts)
     count, weight = batches.fold(lambda batch: np.array([len(batch), to_host(batch.weights).sum()]))
     share = count / rows.count
     return Rows(batches, int(count), weight, rows.product_cost * share, rows.gram_cost * share)

@@ -13,6 +13,7 @@ import numpy as np
 
 from logitry.arrays import Floats
 from logitry.blocks.batch import Batch
+from logitry.blocks.block import CELLS_WORTH_COMPILING
 from logitry.models.logistic.model import History, LogisticModel
 from logitry.models.logistic.options import LogisticOptions
 from logitry.models.logistic.solving import ROUNDING_GAP
@@ -21,7 +22,6 @@ from logitry.solvers.newton import SAFE_REACH
 from logitry.tables.dataset import Dataset
 from logitry.tables.table import MemoryTable
 
-_MOST_CELLS = 2**17
 _MOST_TERMS = 64
 _MOST_STEPS = 10
 _MOST_INFLATION = 1e8
@@ -31,7 +31,7 @@ _SIGNS = np.array([1.0, -1.0])
 def small_fit(dataset: Dataset, options: LogisticOptions) -> LogisticModel | None:
     schema, n_terms = dataset.schema, len(dataset.schema.terms)
     if not (
-        dataset.source.n_rows * n_terms <= _MOST_CELLS
+        dataset.source.n_rows * n_terms < CELLS_WORTH_COMPILING
         and n_terms <= _MOST_TERMS
         and schema.n_scores == 1
         and not schema.has_offset

@@ -6,7 +6,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from logitry.models.logistic.design import Design
+from logitry.models.logistic.few_rows import in_row_span
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
 from logitry.models.logistic.options import LogisticOptions
 from logitry.solvers.newton import newton
@@ -30,6 +33,10 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
 
 def minimise(objective: LogLoss, start: Callable[[LogLoss], Point], stop: Stop) -> Solution:
     """The optimum, or a divergence along which the classes separate."""
+    if narrowed := in_row_span(objective):
+        span, widened = narrowed
+        found = _on_all_rows(span, span.at(np.zeros((span.n_scores, len(span.ridge)))), stop, False)
+        return Solution(found.status, widened(found.coef), found.values)
     may_diverge = bool(objective.free.any())
     if objective.sample is not None:
         sampled = objective.on_sample()

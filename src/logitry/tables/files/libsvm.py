@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from logitry.arrays import Floats, Ints
-from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.blocks.block import FILE_CELLS_WORTH_COMPILING
 from logitry.blocks.sparse import SparseBlock
 from logitry.errors import InputError, Notice, listing
 from logitry.tables.arrow import from_texts, matches, to_numpy
@@ -98,7 +98,7 @@ def read_libsvm(
             message = "Some indices are not among the model's columns. They were left out."
             notices.append(Notice("data", message))
     starts = [0, *accumulate(lengths)]
-    compiled = sum(stored) >= CELLS_WORTH_COMPILING
+    compiled = sum(stored) >= FILE_CELLS_WORTH_COMPILING
     return Source(
         parts.map(
             partial(_chunk, starts, range(first, first + len(features)), request.roles, compiled)
