@@ -52,9 +52,9 @@ class Batch:
         xp = namespace(parts[0].labels)
         offset = None
         if height := max(0 if part.offset is None else part.offset.shape[0] for part in parts):
-            zeros = (part.block.put(np.zeros((height, len(part)))) for part in parts)
             offsets = [
-                next(zeros) + (0.0 if part.offset is None else part.offset) for part in parts
+                block.put(np.zeros((height, len(part)))) if part.offset is None else part.offset
+                for part in parts
             ]
             offset = xp.concat(offsets, axis=1)
         labels = xp.concat([part.labels for part in parts])

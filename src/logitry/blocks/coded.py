@@ -150,8 +150,8 @@ class CodedBlock(Block):
             from logitry.kernels.products import slot_products
 
             by_number = np.zeros((n_slots, numbers.shape[1]))
-            inputs = map(read_only, (self.slots, np.ascontiguousarray(weights), numbers))
-            slot_products(*inputs, by_slot, by_number)
+            slots, weights = read_only(self.slots), read_only(np.ascontiguousarray(weights))
+            slot_products(slots, weights, read_only(numbers), by_slot, by_number)
             return by_slot, by_number
         for first, second in combinations_with_replacement(self.slots.astype(np.intp), 2):
             np.add.at(by_slot.reshape(-1), first * n_slots + second, weights)

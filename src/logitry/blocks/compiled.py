@@ -47,7 +47,7 @@ class CompiledBlock(DenseBlock):
         centre = np.zeros((1, n_terms)) if self.centre is None else np.array(self.centre)[None]
         # Each tile costs a pass over the result too, so it must be the larger of the two.
         step = max(min(max(2**16 // (1 + n_terms), n_terms), n_rows), 1)
-        buffer = np.empty(step * (1 + n_terms), np.float32 if rough else np.float64)
+        buffer: NDArray[Any] = np.empty(step * (1 + n_terms), np.float32 if rough else np.float64)
         one_class = np.zeros(step, np.int32)
         grams = np.zeros((len(weights), 1 + n_terms, 1 + n_terms))
         for gram, row in zip(grams, weights, strict=True):

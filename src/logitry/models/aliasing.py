@@ -24,7 +24,7 @@ def _factor(gram: Floats, floors: Floats) -> tuple[Ints, Floats]:
     if not (gram.diagonal() > np.maximum(floors, 0.0)).any():
         return np.empty(0, np.intp), np.empty((0, 0))
     try:
-        factor = np.linalg.cholesky(gram)
+        factor = np.asarray(np.linalg.cholesky(gram), np.float64)
         if len(gram) == 1 or (factor.diagonal() ** 2 > floors).all():
             return np.arange(len(gram)), factor
     except np.linalg.LinAlgError:

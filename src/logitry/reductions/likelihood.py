@@ -87,6 +87,7 @@ class Slope:
     def _swept(cls, batch: Batch, coef: Floats, fused: Fused) -> Slope:
         from logitry.kernels.sweep import sweep
 
+        assert batch.labels is not None
         centre = fused.centre
         intercept = coef[:, 0] if centre is None else coef[:, 0] - coef[:, 1:] @ centre
         loss, totals = sweep(

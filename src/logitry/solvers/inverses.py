@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from logitry.arrays import Floats
 from logitry.solvers.objective import Inverse
-from logitry.threads import ordered_map, serial_blas
+from logitry.threads import serial_blas
 
 # Up to here, inverting the factor is quicker than importing SciPy for a triangular solve.
 _MOST_INVERTED = 200
@@ -45,7 +44,7 @@ class Cholesky(Inverse):
 def _factored(matrix: Floats, least_share: float) -> Floats | None:
     """None if the earlier columns leave too small a share of some diagonal entry."""
     try:
-        factor = np.linalg.cholesky(matrix)
+        factor = np.asarray(np.linalg.cholesky(matrix), np.float64)
     except np.linalg.LinAlgError:
         return None
     return None if (factor.diagonal() ** 2 < least_share * matrix.diagonal()).any() else factor
@@ -73,7 +72,7 @@ class ByClass(Inverse):
     def __init__(self, blocks: Floats, ridge: Floats) -> None:
         each = np.arange(len(ridge))
         blocks[:, each, each] += np.maximum(ridge, 1e-6 * blocks[:, :1, 0])
-        self._blocks = list(ordered_map(partial(Cholesky, rounding=1e-9), blocks))
+        self._blocks = [Cholesky(block, 1e-9) for block in blocks]
 
     def __call__(self, gradient: Floats) -> Floats:
         solved = np.array([block(row) for block, row in zip(self._blocks, gradient, strict=True)])

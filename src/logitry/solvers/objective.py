@@ -46,7 +46,7 @@ class Objective(Protocol):
         """The exact Hessian's inverse."""
 
     def approximations(self) -> Sequence[Approximation]:
-        """From the crudest to the best."""
+        """From the one to start with to the best."""
 
     def reach(self, step: Floats) -> float:
         """The most that a step changes any row's log-odds."""

@@ -20,7 +20,7 @@ from logitry.solvers.objective import (
 )
 from logitry.solvers.secants import Secants
 
-# What the first approximation may cost, in evaluations.
+# What is worth paying at the start, in evaluations, to know more than the Hessian's diagonal.
 FIRST_BUDGET = 30
 
 
@@ -28,8 +28,7 @@ def quasi_newton(
     objective: Objective, here: Point, stop: Stop, inverse: Inverse | None = None
 ) -> Solution:
     """`inverse`, if given, counts as the first of the objective's approximations."""
-    ladder = objective.approximations()
-    rung = 0 if inverse else _best_within(ladder, FIRST_BUDGET) or 0
+    ladder, rung = objective.approximations(), 0
     secants = Secants(inverse or ladder[rung].build(here.coef), here.coef.size)
     values, decreases, built_at = [here.value], [], 0
     for iteration in range(stop.max_iter):
@@ -43,10 +42,10 @@ def quasi_newton(
 
         # Like renting before buying: pay for curvature once its lack has cost about as much.
         age, to_go = iteration - built_at, math.log(gap / left) / math.log(rate)
-        better = _best_within(ladder, min(2 * iteration, to_go - 3)) if age >= 2 else None
-        if better is not None and (
-            better > rung or (better == rung and 2 * age >= max(ladder[rung].cost, iteration))
-        ):
+        better = best_within(ladder, min(2 + 1.5 * iteration, to_go - 3)) if age >= 2 else -1
+        has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value
+        is_stale = has_moved and 2 * age >= max(ladder[rung].cost, iteration)
+        if better > rung or (better == rung and is_stale):
             rung, built_at = better, iteration
             secants.rebase(ladder[rung].build(here.coef))
             step = -secants(here.gradient)
@@ -63,8 +62,9 @@ def quasi_newton(
     return Solution(Status.ITERATION_LIMIT, here.coef, values)
 
 
-def _best_within(ladder: Sequence[Approximation], budget: float) -> int | None:
-    return max((rung for rung, way in enumerate(ladder) if way.cost <= budget), default=None)
+def best_within(ladder: Sequence[Approximation], budget: float) -> int:
+    """The last rung that the budget allows, or -1."""
+    return max((rung for rung, way in enumerate(ladder) if way.cost <= budget), default=-1)
 
 
 def outlook(decreases: list[float], is_whole: bool) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from logitry.reductions.likelihood import Slope, linear_logits
 from logitry.reductions.movement import Movement
 from logitry.solvers.inverses import ByClass, Cholesky, ConjugateGradient, Diagonal, Kronecker
 from logitry.solvers.objective import Approximation, Inverse, Point
+from logitry.solvers.quasi_newton import FIRST_BUDGET, best_within
 
 # The side of the largest matrix that is ever formed and factored.
 MOST_DENSE = 4000
@@ -66,7 +67,7 @@ class LogLoss:
 
     def hessian(self, coef: Floats, *, rough: bool = False) -> Floats:
         """By the flattened coefficients. One that is held at zero gets a curvature of 1."""
-        rough = rough and self._fits_single_precision
+        rough = rough and self.fits_single_precision
         grams = self.rows.fold(partial(_pair_grams, coef * self.inverse_scale, rough))
         hessian = curvature.assemble_hessian(self._scaled(grams), self.n_scores)
         hessian.reshape(-1)[:: self.size + 1].reshape(coef.shape)[...] += self._stiffness
@@ -89,12 +90,12 @@ class LogLoss:
         return ConjugateGradient(partial(self.hessian_times, coef), guide, 1e-3)
 
     def approximations(self) -> list[Approximation]:
-        if self.sample is None:
-            ways = self._ways()
-        else:
-            # A sample is drawn only where the columns' correlations are worth knowing.
-            ways = [*self.on_sample()._ways()[-2 if self.n_scores > 1 else -1 :], self._ways()[-1]]
-        return [Approximation(cost / self.pass_cost, build) for cost, build in ways]
+        ways, budget = self._ways(), float(FIRST_BUDGET)
+        if self.sample is not None:
+            # A sample is drawn for the terms' correlations, so start from a way that has them.
+            ways, budget = [*self.on_sample()._ways()[-min(self.n_scores, 2) :], ways[-1]], 3
+        ladder = [Approximation(cost / self.pass_cost, build) for cost, build in ways]
+        return ladder[max(best_within(ladder, budget), 0) :]
 
     def _ways(self) -> list[Approximation]:
         """With their costs in nanoseconds."""
@@ -117,14 +118,14 @@ class LogLoss:
     @property
     def hessian_cost(self) -> float:
         pairs = max(self.n_scores * (self.n_scores - 1) / 2, 1)
-        return self.pass_cost + self.rows.gram_cost * pairs**0.8 + self.size**3 / 100
+        return self.pass_cost + self.rows.gram_cost * pairs**0.8 + self.size**3 / 50
 
     @property
     def _stiffness(self) -> Floats:
         return self.ridge + (self.inverse_scale == 0)
 
     @property
-    def _fits_single_precision(self) -> bool:
+    def fits_single_precision(self) -> bool:
         sizes = self.inverse_scale**2 * (self.rows.count / self.rows.weight)
         return bool(((sizes == 0) | ((sizes > 1e-20) & (sizes < 1e20))).all())
 
@@ -146,12 +147,12 @@ class LogLoss:
         return Cholesky(hessian, 1e-9 if rough else 1e-16)
 
     def _by_class(self, coef: Floats) -> ByClass:
-        work = partial(_class_grams, coef * self.inverse_scale, self._fits_single_precision)
+        work = partial(_class_grams, coef * self.inverse_scale, self.fits_single_precision)
         return ByClass(self._scaled(self.rows.fold(work)), self._stiffness)
 
     def _kronecker(self, coef: Floats) -> Kronecker:
         classes, gram = self.rows.fold(
-            partial(_kronecker_factors, coef * self.inverse_scale, self._fits_single_precision),
+            partial(_kronecker_factors, coef * self.inverse_scale, self.fits_single_precision),
             lambda a, b: (a[0] + b[0], a[1] + b[1]),
         )
         return Kronecker(classes / classes.trace(), self._scaled(gram), self._stiffness)

@@ -56,7 +56,8 @@ def _gram_of_combinations(combinations: Floats, batch: Batch) -> Floats:
 
 def _by_probing(design: Design, terms: Ints) -> Ints:
     """Random combinations that vanish on every row show which terms take part in a dependency."""
-    rng, found, count = np.random.default_rng(0), [], 2
+    rng, count = np.random.default_rng(0), 2
+    found: list[int] = []
     while len(terms):
         null = _vanishing(design, terms, rng.standard_normal((count, len(terms))))
         involved = np.abs(null).max(axis=0) > 1e-6

@@ -38,7 +38,8 @@ def rare_terms(design: Design) -> Mask:
 def draw_sample(design: Design) -> Rows | None:
     """None where it would save little. Each class gets an equal part, and rare terms their own."""
     rows, size = design.rows, sample_size(design)
-    if size > rows.count / 4 or design.n_scores * len(design.inverse_scale) > MOST_DENSE:
+    most = rows.count / (4 if rows.gram_cost > 20 * rows.product_cost else 9)
+    if size > most or design.n_scores * len(design.inverse_scale) > MOST_DENSE:
         return None
     rare = np.flatnonzero(rare_terms(design))
     share = (size + _ROWS_TO_A_RARE_TERM * len(rare)) / rows.count

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from logitry.arrays import Floats
+from logitry.arrays import Array, Floats
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import CELLS_WORTH_COMPILING
 from logitry.models.logistic.model import History, LogisticModel
@@ -66,10 +66,10 @@ def _fit(dataset: Dataset, batch: Batch, options: LogisticOptions) -> LogisticMo
         ridge = alpha * (gram.diagonal() if options.standardize else np.ones(len(gram)))
         ridge[0] = 0.0
 
-    signs = _SIGNS.take(batch.labels)
+    signs = _SIGNS.take(np.asarray(batch.labels))
     start = _discriminant(inverse, weighted @ signs)
     centred *= signs
-    found = _newton(centred, shares, ridge, start)
+    found = _newton(centred, weighted, shares, ridge, start)
     if found is None:
         return None
     coef, values = found
@@ -89,7 +89,7 @@ def _fit(dataset: Dataset, batch: Batch, options: LogisticOptions) -> LogisticMo
     )
 
 
-def _is_well_posed(matrix: Floats, inverse: Floats) -> bool:
+def _is_well_posed(matrix: Floats, inverse: Array) -> bool:
     """Whether no column is nearly a combination of the others. A NaN fails too."""
     inflation = (matrix.diagonal() * inverse.diagonal()).tolist()
     return sum(inflation) < _MOST_INFLATION and min(inflation) > 0.5
@@ -109,7 +109,7 @@ def _discriminant(inverse: Floats, products: Floats) -> Floats:
 
 
 def _newton(
-    signed: Floats, shares: Floats, ridge: Floats | None, coef: Floats
+    signed: Floats, scratch: Floats, shares: Floats, ridge: Floats | None, coef: Floats
 ) -> tuple[Floats, list[float]] | None:
     """`signed` is terms × rows, with events negated: it gives the log-odds against the truth."""
     values = [math.inf]
@@ -120,7 +120,7 @@ def _newton(
         odds /= totals
         gradient = signed @ odds
         odds /= totals
-        hessian = (signed * odds) @ signed.T
+        hessian = np.multiply(signed, odds, out=scratch) @ signed.T
         if ridge is not None:
             pull = coef * ridge
             value += float(pull @ coef) / 2

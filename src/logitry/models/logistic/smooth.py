@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from logitry.arrays import Floats, Mask
+from logitry.models.aliasing import ordered_cholesky
 from logitry.models.logistic import separation
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
@@ -84,8 +85,15 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
 def _sketch(design: Design, objective: LogLoss) -> Sketch | None:
     rows, n_terms = objective.sample or objective.rows, len(design.centre)
     is_needed = 0 < objective.free.sum() < rows.count
-    is_cheap = rows.gram_cost + n_terms**3 / 25 < FIRST_BUDGET * objective.pass_cost
-    return Sketch.of(design, rows) if n_terms <= MOST_DENSE and (is_needed or is_cheap) else None
+    cost = rows.gram_cost + n_terms**3 / 25
+    if n_terms > MOST_DENSE or not (is_needed or cost < FIRST_BUDGET * objective.pass_cost):
+        return None
+    if rows.gram_cost > 10 * rows.product_cost and objective.fits_single_precision:
+        # Single precision is enough to show that no term is anywhere near aliased.
+        rough = Sketch.of(design, rows, rough=True)
+        if len(ordered_cholesky(rough.gram, 1e-4)[0]) == np.count_nonzero(design.inverse_scale[1:]):
+            return rough
+    return Sketch.of(design, rows)
 
 
 def _obvious_separators(dataset: Dataset, design: Design, objective: LogLoss) -> Mask:

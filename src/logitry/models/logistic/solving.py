@@ -27,7 +27,9 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
     cells = design.rows.count * design.n_scores * len(design.inverse_scale)
     if cells <= 2**17:
         return Stop(ROUNDING_GAP, math.inf, options.max_iter)
-    share = 1e-5 if cells <= 2**23 else 1e-2
+    # Estimates from a study of this size get printed to many digits, and compared with R's.
+    is_published = design.rows.count <= 50_000 and not (options.alpha or options.C)
+    share = 1e-5 if is_published else 1e-2
     return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
 
 
@@ -45,8 +47,7 @@ def minimise(objective: LogLoss, start: Callable[[LogLoss], Point], stop: Stop) 
         guess = _on_all_rows(sampled, start(sampled), close_enough, may_diverge)
         # Whatever separated all the rows would separate the sample, and it has full rank.
         if guess.status is Status.CONVERGED:
-            inverse = guess.inverse or objective.approximations()[0].build(guess.coef)
-            return _on_all_rows(objective, objective.at(guess.coef), stop, False, inverse)
+            return _on_all_rows(objective, objective.at(guess.coef), stop, False, guess.inverse)
         if guess.step is not None and objective.movement(guess.step).separates:
             return replace(guess, status=Status.DIVERGED)
         objective = replace(objective, sample=None)

@@ -25,16 +25,18 @@ class Sketch:
     class_sums: Floats
 
     @classmethod
-    def of(cls, design: Design, rows: Rows) -> Sketch:
+    def of(cls, design: Design, rows: Rows, *, rough: bool = False) -> Sketch:
         n_classes, scale = len(design.class_weights), design.inverse_scale[1:]
-        sums = rows.fold(lambda batch: _products(batch, n_classes)) * (scale / rows.weight)
+        sums = rows.fold(lambda batch: _products(batch, n_classes, rough)) * (scale / rows.weight)
         return cls(sums[n_classes:] * scale[:, None], sums[:n_classes])
 
 
-def _products(batch: Batch, n_classes: int) -> Floats:
+def _products(batch: Batch, n_classes: int, rough: bool) -> Floats:
     weights, xp = batch.weights[None, :], namespace(batch.weights)
     by_class = xp.where(indicators(batch, n_classes), weights, 0.0)
-    return np.concatenate([batch.block.transposed_times(by_class), batch.block.grams(weights)[0]])
+    return np.concatenate(
+        [batch.block.transposed_times(by_class), batch.block.grams(weights, rough=rough)[0]]
+    )
 
 
 def null_coef(design: Design) -> Floats:
