@@ -19,7 +19,7 @@ def test_gathering_joins_dense_crumbs_and_changes_no_sum(block, n_parts):
     X, y = numbers()
     whole = block(X).centred(X.mean(axis=0), X.std(axis=0))
     rows = Batch(whole, 0, y.astype(np.int32), np.arange(300) % 3.0, X[None, :, 0].copy())
-    crumbs = gathered(MemoryTable([rows.take(some) for some in np.split(np.arange(300), 30)]))
+    crumbs = gathered(MemoryTable([rows.take(some) for some in np.split(np.arange(300), 30)]), 300)
     coef = np.ones((1, 5))
     assert len(list(crumbs)) == n_parts
     assert_allclose(
