@@ -143,7 +143,7 @@ def test_progress_runs_to_its_end():
         ({"cv": LeaveOneOut(), "scoring": "auc"}, "fold 1 of 40.*no value"),
         ({"cv": [(range(30), range(30, 40))], "rule": "1se"}, "two folds"),
     ],
-    ids=str,
+    ids=lambda value: str(value).partition(" at 0x")[0],
 )
 def test_wrong_options_are_refused(options, message):
     with pytest.raises(lg.InputError, match=message):
