@@ -14,7 +14,7 @@ import numpy as np
 
 from logitry.arrays import Floats, Ints, Mask
 from logitry.errors import InputError
-from logitry.models.aliasing import ALIASED_SQUARE, ordered_cholesky
+from logitry.models.aliasing import ALIASED_SQUARE, SUSPECT_SQUARE, ordered_cholesky
 from logitry.reductions.class_moments import ClassMoments
 
 # The variance given to a direction that has none within the classes, as a share of that between
@@ -46,7 +46,19 @@ def reciprocal(values: Floats) -> Floats:
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values > 0)
 
 
-def whiten(scatter: Floats, most: int | None = None) -> tuple[Ints, Floats]:
+def noise(moments: ClassMoments) -> Floats:
+    """For each term, the share of its variance that rounding may pass off as a dependency's.
+
+    Sums over a level's rows add one equal weight after another, so their errors do not cancel.
+    """
+    mean = moments.shares @ moments.means
+    is_dummy = abs(moments.total / moments.weights.sum() - mean * (1 - mean)) < 1e-9 * mean
+    return np.where(is_dummy, SUSPECT_SQUARE, _LEAST_EIGENVALUE)
+
+
+def whiten(
+    scatter: Floats, most: int | None = None, noise: Floats | float = _LEAST_EIGENVALUE
+) -> tuple[Ints, Floats]:
     """The first `most` columns that no earlier ones determine, and their lower whitening."""
     scales = reciprocal(np.sqrt(np.maximum(scatter.diagonal(), 0.0)))
     correlation = scatter * scales
@@ -55,7 +67,7 @@ def whiten(scatter: Floats, most: int | None = None) -> tuple[Ints, Floats]:
         kept, factor = ordered_cholesky(correlation, ALIASED_SQUARE)
         kept, inverse = kept[:most], _inverted(factor[:most, :most])
         # Rounding grows with the size of a dependency, which shows in its row of the inverse.
-        suspects = kept[np.einsum("ij,ij->i", inverse, inverse) * _LEAST_EIGENVALUE > 1]
+        suspects = kept[np.square(inverse) @ np.broadcast_to(noise, len(scatter))[kept] > 1]
         if not len(suspects):
             inverse *= scales[kept]
             return kept, inverse
@@ -71,7 +83,7 @@ def whiten_if_regular(scatters: Floats, moments: ClassMoments) -> Floats | None:
         return None
     with np.errstate(over="ignore", invalid="ignore"):
         inverses = _inverted(factors)
-        is_regular = np.vecdot(inverses, inverses).max(initial=0) * _LEAST_EIGENVALUE < 1
+        is_regular = (np.square(inverses) @ noise(moments)).max(initial=0) < 1
     return np.multiply(inverses, scales, order="C") if is_regular else None
 
 
@@ -131,16 +143,19 @@ class Pooled(NamedTuple):
         has_room = not n_rows or n_rows - len(spread) >= n_terms
         if has_room and (whitening := whiten_if_regular(scatter, moments)) is not None:
             return cls(np.arange(n_terms), whitening, NO_TERMS, np.empty((0, n_terms)), NO_TERMS)
-        kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1)
+        floor = noise(moments)
+        kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1, floor)
         free = kept[~is_flat(moments)[kept]]
-        places, whitening = whiten(among(scatter, free), n_rows and n_rows - len(spread))
+        places, whitening = whiten(
+            among(scatter, free), n_rows and n_rows - len(spread), floor[free]
+        )
         regular = free[places]
         floored = np.setdiff1d(kept, regular)
         floors = np.zeros((len(floored), n_terms))
         floors[np.arange(len(floored)), floored] = 1.0
         floors[:, regular] = -scatter[np.ix_(floored, regular)] @ whitening.T @ whitening
         between = np.square(spread @ floors.T).sum(axis=0)
-        is_real = between > _LEAST_EIGENVALUE * np.square(floors) @ scatter.diagonal()
+        is_real = between > np.square(floors) @ (floor * scatter.diagonal())
         floors = floors[is_real] / np.sqrt(FLOOR * between[is_real, None] / moments.weights.sum())
         aliased = np.setdiff1d(np.arange(n_terms), np.append(regular, floored[is_real]))
         return cls(regular, whitening, floored[is_real], floors, aliased)

@@ -27,6 +27,7 @@ from logitry.models.gaussian.covariance import (
     among,
     best_shrinkage,
     require_memory,
+    noise,
     shrunk,
     whiten,
     whiten_if_regular,
@@ -122,9 +123,10 @@ def _borrowing_roots(
     """Each class's whitening of the regular terms, and the rows that it had to borrow."""
     rank, least = len(pooled.regular), ROUNDING * moments.total[pooled.regular]
     roots, borrowed = np.empty((len(scatters), rank, rank)), np.zeros(len(scatters))
+    floor = noise(moments)[pooled.regular]
     for k, scatter in enumerate(among(each, pooled.regular) for each in scatters):
         is_singular = ranks[k] < rank or (scatter.diagonal() <= least).any()
-        if is_singular or len(root := whiten(scatter)[1]) < rank:
+        if is_singular or len(root := whiten(scatter, None, floor)[1]) < rank:
             borrowed[k] = max(rank, 1)
             root = _blended(scatter, rank / divisors(moments, options)[1], pooled.whitening)
         roots[k] = root

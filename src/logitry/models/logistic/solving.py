@@ -29,7 +29,7 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
         return Stop(ROUNDING_GAP, math.inf, options.max_iter)
     # Estimates from a study of this size get printed to many digits, and compared with R's.
     is_published = design.rows.count <= 50_000 and not (options.alpha or options.C)
-    share = 1e-5 if is_published else 1e-2
+    share = 1e-5 if is_published or cells <= 2**19 else 1e-2
     return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
 
 
