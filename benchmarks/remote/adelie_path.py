@@ -7,7 +7,7 @@ import numpy as np
 
 
 def fit(tolerance, X, y, alphas, folds=()):
-    """X is z-scored and column-major. Any folds are fitted by weights and scored, as adelie does."""
+    """X is z-scored and column-major. Folds are fitted by weights and scored, as adelie does."""
 
     def path(weights):
         state = adelie.grpnet(

@@ -225,7 +225,7 @@ class CodedBlock(Block):
             return None
         numbers = self.numbers.above([other.numbers for other in alike])
         slots = np.concatenate([part.slots for part in (self, *alike)], axis=1)
-        return numbers and CodedBlock(numbers, slots, self.coding)
+        return None if numbers is None else CodedBlock(numbers, slots, self.coding)
 
     def first_non_finite(self) -> tuple[int, int, float] | None:
         found = self.numbers.first_non_finite()

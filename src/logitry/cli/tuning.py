@@ -17,7 +17,7 @@ def chosen_penalty(model: Classifier) -> Section:
     """Ends in the columns that were kept."""
     if not isinstance(model, LogisticModel) or (tuning := model.tuning) is None:
         return Section({}, [])
-    schema, is_kept = model.schema, model.coef[:, 1:].any(axis=0)
+    schema, is_kept = model.schema, np.count_nonzero(model.coef[:, 1:], axis=0)
     whole = (term for term in schema.whole_terms if is_kept[term.places].any())
     used = {name for term in whole for name in term.columns}
     kept = [name for name in schema.columns if name in used]
@@ -33,7 +33,7 @@ def chosen_penalty(model: Classifier) -> Section:
     shown = kept[:_COLUMNS_ON_A_TERMINAL] if sys.stdout.isatty() else kept
     names = ", ".join(shown) + (", ..." if len(shown) < len(kept) else ".")
     lines = [
-        f"Chose alpha {number(model.alpha)}, {how} of {len(alphas)} in {tuning.n_folds} folds.",
+        f"Chose alpha {number(alphas[tuning.chosen])}, {how} of {len(alphas)} in {tuning.n_folds} folds.",
         f"{TITLES[tuning.scoring]} there: {number(scores[tuning.chosen])}, with a standard error "
         f"of {number(errors[tuning.chosen])}. The choice flatters it a little.",
         f"Kept {len(kept):,} of {counted(len(schema.columns), 'column')}"

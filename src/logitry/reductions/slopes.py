@@ -45,7 +45,8 @@ class Slopes:
 
         centre = np.zeros(coefs.shape[1] - 1) if fused.centre is None else fused.centre
         offset = np.empty((0, 0)) if batch.offset is None else batch.offset
-        by_row = map(read_only, (batch.labels, batch.weights, offset))
+        assert batch.labels is not None
+        by_row = read_only(batch.labels), read_only(batch.weights), read_only(offset)
         tile, sums = np.zeros((len(coefs), fused.tile_rows)), np.zeros((2, len(coefs)))
         intercepts = coefs[:, 0] - coefs[:, 1:] @ centre
         sweep_lanes(fused.layout, intercepts, *by_row, tile, np.empty(fused.tile_rows), sums)

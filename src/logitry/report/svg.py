@@ -22,7 +22,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "font.size": 10,
     "legend.borderaxespad": 0.4,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

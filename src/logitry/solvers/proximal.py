@@ -75,7 +75,8 @@ class Walker:
         return solutions
 
     def _solve(self, penalty: ElasticNet) -> Asking[Solution]:
-        values, decreases = [self._here.value + penalty(self._here.coef)], []
+        values = [self._here.value + penalty(self._here.coef)]
+        decreases: list[float] = []
         for iteration in range(self._stop.max_iter):
             if self._renew(iteration):
                 decreases = decreases[-1:]

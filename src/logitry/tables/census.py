@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from logitry.arrays import to_host
+from logitry.arrays import Array, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import Notice, counted, listing
 
@@ -31,7 +31,8 @@ class Census:
     @classmethod
     def of(cls, batch: Batch, n_classes: int) -> Census:
         weights = None if batch.given_weights is None else to_host(batch.given_weights)
-        rows = totals = np.zeros(0)
+        rows: Array = np.zeros(0, np.intp)
+        totals = rows
         if batch.labels is not None:
             labels = to_host(batch.labels)
             rows = np.bincount(labels if weights is None else labels[weights > 0], None, n_classes)

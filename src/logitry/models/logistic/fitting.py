@@ -37,10 +37,11 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     design = Design.of(dataset, class_factors, options.fit_intercept)
     alpha = options.strength(design.rows.weight)
 
-    factors, stop = term_factors(schema, column_factors), accuracy(design, options)
+    factors, is_lasso = term_factors(schema, column_factors), bool(alpha and options.l1_ratio)
+    stop = accuracy(design, options, is_lasso)
     if options.firth:
         fit = fit_firth(design, stop)
-    elif alpha and options.l1_ratio:
+    elif alpha and is_lasso:
         lasso = Lasso.of(dataset, design, factors, options.standardize, stop)
         fit = lasso.fit(alpha, options.l1_ratio)
     else:

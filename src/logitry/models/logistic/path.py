@@ -74,7 +74,7 @@ class Paths:
         self.class_factors = options.class_factors(schema, dataset.census)
         factors = term_factors(schema, options.column_factors(schema))
         self.design = Design.of(dataset, self.class_factors, options.fit_intercept)
-        stop = accuracy(self.design, options)
+        stop = accuracy(self.design, options, is_lasso=True)
         self._lasso = Lasso.of(dataset, self.design, factors, options.standardize, stop)
 
     def grid(self, alphas: int | Floats, l1_ratio: float) -> Floats:

@@ -20,7 +20,7 @@ from logitry.solvers.quasi_newton import quasi_newton
 ROUNDING_GAP = 1e-20
 
 
-def accuracy(design: Design, options: LogisticOptions) -> Stop:
+def accuracy(design: Design, options: LogisticOptions, is_lasso: bool) -> Stop:
     """By default 1e-10 of the objective, and a share of a standard error: less where it's cheap."""
     if options.tol is not None:
         return Stop(options.tol, math.inf, options.max_iter)
@@ -29,7 +29,8 @@ def accuracy(design: Design, options: LogisticOptions) -> Stop:
         return Stop(ROUNDING_GAP, math.inf, options.max_iter)
     # Estimates from a study of this size get printed to many digits, and compared with R's.
     is_published = design.rows.count <= 50_000 and not (options.alpha or options.C)
-    share = 1e-5 if is_published or cells <= 2**19 else 1e-2
+    # Under the lasso, the last digits decide which coefficients are zero.
+    share = 1e-5 if is_published or cells <= (2**23 if is_lasso else 2**19) else 1e-2
     return Stop(1e-10, max(share**2 / (2 * design.sample_size), 1e-20), options.max_iter)
 
 

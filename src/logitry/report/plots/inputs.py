@@ -60,7 +60,7 @@ def from_probabilities(
     table = open_rows(None, y_true=y_true, y_proba=y_proba, sample_weight=sample_weight)
     columns = Columns.of(table, "y_proba", labels)
     classes = columns.classes
-    event = None if columns.n_columns > 2 and pos_label is None else columns.event(pos_label)
+    event: Any = None if columns.n_columns > 2 and pos_label is None else columns.event(pos_label)
     if columns.n_columns <= 2:
         others = [label for label in classes if label != event]
         classes = [others[0] if len(others) == 1 else "other classes", event]
