@@ -30,10 +30,11 @@ def chosen_penalty(model: Classifier) -> Section:
         "kept": kept,
     }
     how = "the best" if tuning.rule == "best" else "the largest within a standard error of the best"
+    alpha = alphas[tuning.chosen]
     shown = kept[:_COLUMNS_ON_A_TERMINAL] if sys.stdout.isatty() else kept
     names = ", ".join(shown) + (", ..." if len(shown) < len(kept) else ".")
     lines = [
-        f"Chose alpha {number(alphas[tuning.chosen])}, {how} of {len(alphas)} in {tuning.n_folds} folds.",
+        f"Chose alpha {number(alpha)}, {how} of {len(alphas)} in {tuning.n_folds} folds.",
         f"{TITLES[tuning.scoring]} there: {number(scores[tuning.chosen])}, with a standard error "
         f"of {number(errors[tuning.chosen])}. The choice flatters it a little.",
         f"Kept {len(kept):,} of {counted(len(schema.columns), 'column')}"

@@ -13,6 +13,7 @@ import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from rich.cells import cell_len
 
 from logitry.report.plots.canvas import COLOURS
@@ -22,7 +23,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "font.size": 10,
     "legend.borderaxespad": 0.4,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,

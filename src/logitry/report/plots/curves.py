@@ -95,7 +95,7 @@ def gains(ax: Axes, found: Evaluation, name: str | None = None) -> None:
         label = f"{start}: {caught} in the top tenth" if found.event else f"{start}: {caught}"
         if found.event:
             share = curve.precision[-1]
-            ax.plot([0, share, 1], [0, 1, 1], **dict(GUIDE, linestyle=":"))
+            ax.plot([0, share, 1], [0, 1, 1], color=GREY, linewidth=0.9, linestyle=":", zorder=1)
         ax.plot(curve.flagged, curve.recall, label=label, **style)
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="Share of rows flagged", ylabel="Share of events caught")
     _legend(ax, found, "lower right", "In the top tenth")

@@ -78,7 +78,7 @@ def drift(ax: Axes, shifts: Sequence[Shift]) -> None:
 
 def path(ax: Axes, alphas: Floats, coef: Floats, names: Sequence[str], ylabel: str) -> None:
     """`coef` is alphas × scores × terms, and the first terms are the ones to name."""
-    ax.axhline(0, **dict(GUIDE, linestyle="-"))
+    ax.axhline(0, color=GREY, linewidth=0.9, zorder=1)
     # Of a term's scores, the one that it moves most stands for it.
     lines = np.take_along_axis(coef, np.abs(coef).max(axis=0).argmax(axis=0)[None, None], 1)[:, 0]
     for name, line, colour in zip(names, lines.T, COLOURS[:8], strict=False):
