@@ -14,11 +14,10 @@ from logitry.inference.distributions import chi2_tail, f_tail
 from logitry.inference.information import free_scores, in_every_score
 from logitry.inference.refits import Refits
 from logitry.inference.table import ResultTable, p_value
-from logitry.inference.validity import flaw_among, flaw_notes
+from logitry.inference.validity import UNSOLVED, flaw_among, flaw_notes
 from logitry.threads import serial_blas
 
 _TOO_FEW = "too few clusters"
-_UNSOLVED = "no convergence"
 
 
 class Test(NamedTuple):
@@ -39,7 +38,7 @@ class Test(NamedTuple):
         if cluster_df is not None and df > cluster_df:
             return cls.withheld(df, _TOO_FEW)
         if math.isnan(chi2):
-            return cls.withheld(df, _UNSOLVED if cluster_df is None else _TOO_FEW)
+            return cls.withheld(df, UNSOLVED if cluster_df is None else _TOO_FEW)
         if cluster_df is None:
             return cls(chi2, df, chi2_tail(chi2, df))
         # Hotelling's T², since the covariance is itself a sample's. For one sum it is t².

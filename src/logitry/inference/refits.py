@@ -15,7 +15,7 @@ from logitry.arrays import Floats
 from logitry.inference.analysis import Analysis
 from logitry.progress import report
 from logitry.reductions.stacked import stacked_slopes
-from logitry.solvers.lockstep import Restricted, Search, crossing, lowest, run_together
+from logitry.solvers.lockstep import Restricted, Search, crossing, rise, run_together
 from logitry.solvers.objective import Point
 
 T = TypeVar("T")
@@ -36,8 +36,7 @@ class Refits:
 
     def statistics(self, hypotheses: Iterable[Floats]) -> Floats:
         """Twice the log likelihood lost where the rows of each matrix are held at zero."""
-        values = np.array(self._run(map(self._held, hypotheses)))
-        return np.asarray(2 * np.maximum(values - self._best.value, 0.0))
+        return 2 * np.array(self._run(map(self._held, hypotheses)))
 
     def bounds(self, sums: Floats, z: float) -> Floats:
         """The lower and upper profile bounds of each row's weighted sum of the coefficients."""
@@ -47,7 +46,7 @@ class Refits:
     def _held(self, constraints: Floats) -> Search[float]:
         constraints, best = _unit(constraints), self._best
         inverse = Restricted(self._inverse, constraints)
-        return lowest(best.coef - inverse.moving(constraints @ best.coef), inverse, 1e-8)
+        return rise(best, inverse, best.coef - inverse.moving(constraints @ best.coef))
 
     def _bound(self, weights: Floats, z: float) -> Search[float]:
         unit = _unit(weights[None])

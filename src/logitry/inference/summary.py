@@ -17,7 +17,7 @@ from logitry.inference.fit_quality import FitQuality, fit_quality
 from logitry.inference.information import in_every_score
 from logitry.inference.refits import Refits
 from logitry.inference.table import ResultTable
-from logitry.inference.validity import flaw_notes
+from logitry.inference.validity import UNSOLVED, flaw_notes
 from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Covariance
 from logitry.tables.schema import level_term
@@ -110,7 +110,10 @@ def _rows(
     analysis: Analysis, comparisons: list[str], terms: list[str], arrays: dict[str, Floats]
 ) -> tuple[dict[str, list[str]], dict[str, Floats], list[str]]:
     """The table's labels, figures and remarks: each comparison's terms and reference levels."""
-    references, flaws = _references(analysis.model), analysis.flaws
+    references = _references(analysis.model)
+    is_unsolved = np.isnan(arrays["lower"] + arrays["upper"] + arrays["p"]) > np.isnan(arrays["se"])
+    flaws = dict.fromkeys(np.flatnonzero(is_unsolved.any(axis=0)).tolist(), UNSOLVED)
+    flaws |= analysis.flaws
     rows: list[tuple[str, int, str]] = []
     for place in range(not analysis.model.fit_intercept, len(terms)):
         rows += [(references[place], -1, "reference")] if place in references else []

@@ -21,8 +21,10 @@ from logitry.tables.census import Census
 from logitry.tables.dataset import Dataset
 
 WITHHELD = "Standard errors, p-values and intervals are withheld: "
+UNSOLVED = "no convergence"
 
 _FLAWS = {
+    UNSOLVED: "a refit failed, or found another peak in the likelihood. Look for outliers.",
     "aliased": "earlier terms determine it, so it has no estimate of its own.",
     "separating": "it has no finite estimate, so any value shown comes from the weak prior.",
     "one cluster": "it rests on a single cluster, so its clustered error would be far too small.",

@@ -21,6 +21,8 @@ Search: TypeAlias = Generator[Floats, Point, T]
 
 _MOST_STEPS = 500
 _MOST_ROUNDS = 60
+# A value may lie this far under the best one. Further down, that was only a local minimum.
+_ROUNDING = 1e-3
 
 
 def run_together(
@@ -59,9 +61,10 @@ class Restricted(Inverse):
         return change @ self._stiffness @ self._reach
 
 
-def lowest(start: Floats, inverse: Inverse, gap: float) -> Search[float]:
-    """The least value within the inverse's reach, or NaN if it was not found."""
-    return (yield from _settle(start, Secants(inverse, start.size), gap)).value
+def rise(best: Point, inverse: Inverse, start: Floats) -> Search[float]:
+    """How far above the best the least value within the inverse's reach is, or NaN."""
+    found = (yield from _settle(start, Secants(inverse, start.size), 1e-8)).value - best.value
+    return max(found, 0.0) if found >= -_ROUNDING else math.nan
 
 
 def crossing(best: Point, inverse: Restricted, guess: Floats, z: float) -> Search[Floats]:
@@ -70,32 +73,53 @@ def crossing(best: Point, inverse: Restricted, guess: Floats, z: float) -> Searc
     Newton's method on the root of twice that rise, which is nearly linear in the distance.
     """
     secants, gap = Secants(inverse, guess.size), 1e-2
+    inside, distance, outside = 0.0, 1.0, math.inf  # as multiples of the guess's
     for _ in range(_MOST_ROUNDS):
         here = yield from _settle(guess, secants, gap)
-        if math.isnan(here.value):
+        if not here.value >= best.value - _ROUNDING:
             break
         chord, root = here.coef - best.coef, math.sqrt(2 * max(here.value - best.value, 0.0))
         slope = float(here.gradient @ chord)
         stretch = (z - root) * root / slope if slope > 0 and root else math.copysign(1, z - root)
-        guess = here.coef + min(max(stretch, -0.5), 1.0) * chord
+        stretch = min(max(stretch, -0.5), 1.0)
         if gap <= 1e-6 and abs(stretch) < 1e-4:
-            return guess
-        gap = min(gap, max(stretch**2 / 10, 1e-7))
+            return here.coef + stretch * chord
+        if gap <= 1e-6:
+            inside, outside = (distance, outside) if root < z else (inside, distance)
+        if not inside < distance * (1 + stretch) < outside:
+            stretch = (inside + outside) / (2 * distance) - 1
+        guess, distance = here.coef + stretch * chord, distance * (1 + stretch)
+        gap = min(gap / 4, stretch**2 / 10) + 1e-8
+        if abs(stretch) > 0.2:
+            secants.rebase(inverse)  # what they learnt holds no longer
     return guess * math.nan
 
 
 def _settle(start: Floats, secants: Secants, gap: float) -> Search[Point]:
     """L-BFGS until a step would gain under `gap`. That step is taken without being evaluated."""
-    here, length = (yield start), 1.0
+    here = yield start
     for _ in range(_MOST_STEPS):
         step = -secants(here.gradient)
-        gain = -float(here.gradient @ step) / 2
-        if gain <= gap:
-            return Point(here.coef + step, here.value - gain, here.gradient)
-        there = yield here.coef + length * step
-        if there.value <= here.value - 1e-4 * length * gain:
-            secants.add(here, there)
-            here, length = there, min(4 * length, 1.0)
-        else:
-            length /= 4
+        slope = float(here.gradient @ step)
+        if -slope / 2 <= gap:
+            return Point(here.coef + step, here.value + slope / 2, here.gradient)
+        if (there := (yield from _along(here, step, slope))) is None:
+            break
+        secants.add(here, there)
+        here = there
     return here._replace(value=math.nan)
+
+
+def _along(here: Point, step: Floats, slope: float) -> Search[Point | None]:
+    """Wolfe's conditions: the value has fallen, and so has most of its rate of fall."""
+    short, length, long = 0.0, 1.0, math.inf
+    for _ in range(_MOST_ROUNDS):
+        there = yield here.coef + length * step
+        if not there.value <= here.value + 1e-4 * length * slope + 1e-14 * abs(here.value):
+            long = length
+        elif there.gradient @ step < 0.9 * slope:
+            short = length
+        else:
+            return there
+        length = 4 * length if long == math.inf else (short + long) / (2 if short else 4)
+    return None

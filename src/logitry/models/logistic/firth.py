@@ -21,7 +21,7 @@ from logitry.models.logistic.start import Sketch, starting_point
 from logitry.reductions.likelihood import linear_logits
 from logitry.reductions.stacked import quadratic_forms, softplus, tiles, weighted_sums
 from logitry.solvers.inverses import Cholesky
-from logitry.solvers.objective import Approximation, Inverse, Point, Stop
+from logitry.solvers.objective import Approximation, Inverse, Point, Solution, Stop
 from logitry.solvers.quasi_newton import quasi_newton
 
 
@@ -79,14 +79,29 @@ def fit_firth(design: Design, stop: Stop) -> Fit:
     sketch = Sketch.of(design, sample or design.rows)
     aliased = ~objective.free | aliased_terms(design, objective.free, sketch.gram)
     objective = objective.without(aliased)
-    # Any weak prior has a finite mode close to Firth's, and this one's passes cost far less.
-    near = replace(objective, ridge=np.append(0.0, weak_prior(design)), sample=sample)
+    firth, prior = FirthLoss(objective, design.sample_size), np.append(0.0, weak_prior(design))
     roughly = Stop(1.0, 0.01 / design.sample_size, 100)
-    guess = minimise(near, partial(starting_point, design, sketch=sketch), roughly)
-    firth = FirthLoss(objective, design.sample_size)
-    solution = quasi_newton(firth, firth.at(guess.coef), stop)
+    # The determinant rounds more coarsely than the loss does.
+    stop = replace(stop, negligible=1e-13 / design.sample_size)
+
+    def solved(strength: float) -> Solution:
+        """A weak prior has a finite mode close to Firth's, and its passes cost far less."""
+        near = replace(objective, ridge=strength * prior, sample=sample)
+        guess = minimise(near, partial(starting_point, design, sketch=sketch), roughly)
+        return quasi_newton(firth, firth.at(guess.coef), stop)
+
+    strengths = (1.0, 1e-4, 1e4) if _has_outliers(design) else (1.0,)
+    solution = min(map(solved, strengths), key=lambda each: round(each.values[-1], 9))
     penalty = solution.values[-1] - objective.at(solution.coef).value
     return Fit(objective, solution, aliased, np.zeros_like(aliased), jeffreys=penalty)
+
+
+def _has_outliers(design: Design) -> bool:
+    """One row that holds much of a column's spread can give the penalty a second peak."""
+    moments = design.moments
+    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
+    shares = (farthest * design.inverse_scale[1:]) ** 2 / design.rows.count
+    return bool((shares[~moments.is_two_valued] > 0.25).any())
 
 
 def _losses_and_grams(coefs: Floats, batch: Batch) -> tuple[Floats, Floats]:
@@ -105,8 +120,11 @@ def _gradients(coefs: Floats, inverses: Floats, batch: Batch) -> Floats:
     total = np.zeros(coefs.shape)
     for tile in tiles(batch, max(coefs.shape)):
         xp = namespace(tile.labels)
-        lean = xp.tanh(linear_logits(tile, coefs) / 2) / 2  # p - ½
-        leverages = (0.25 - lean * lean) * quadratic_forms(tile.block, inverses)
+        logits = linear_logits(tile, coefs)
+        odds = xp.exp(-xp.abs(logits))
+        likelier = 1.0 / (1.0 + odds)
+        leverages = odds * likelier * likelier * quadratic_forms(tile.block, inverses)
+        lean = xp.copysign(likelier - 0.5, logits)  # p - ½
         residuals = lean * (1.0 + leverages) + (0.5 - xp.astype(tile.labels, xp.float64))
         total += tile.block.bordered_times(residuals * tile.weights)
     return total
