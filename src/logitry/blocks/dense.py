@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -61,17 +62,25 @@ class DenseBlock(Block):
 
     def _many_grams(self, weights: Array) -> Floats:
         """One product of all the weights with all the pairs of columns."""
-        xp, count, n_terms = namespace(self.x), weights.shape[0], self.shape[1]
-        first, second = np.triu_indices(n_terms)
-        left, right = self.put(first), self.put(second)
+        count, n_terms = weights.shape[0], self.shape[1]
+        first, second = upper_triangle(n_terms)
         upper = np.zeros((count, len(first)))
-        tile_rows = 256 if xp is np else DEVICE_CELLS // max(len(first), 1)
-        for rows, tile in self._runs(tile_rows):
-            pairs = xp.take(tile.T, left, axis=0) * xp.take(tile.T, right, axis=0)
+        for rows, pairs in self.pair_products():
             upper += to_host(weights[:, rows] @ pairs.T)
         grams = np.empty((count, n_terms, n_terms))
         grams[:, first, second] = grams[:, second, first] = upper
         return grams
+
+    def pair_products(self) -> Iterator[tuple[slice, Array]]:
+        """Runs of rows as pairs of columns × rows, in the order of `upper_triangle`."""
+        xp, (first, second) = namespace(self.x), upper_triangle(self.shape[1])
+        left, right, count = self.put(first), self.put(second), max(len(first), 1)
+        length = max(_CACHED_CELLS // count, 128) if xp is np else DEVICE_CELLS // count
+        for rows, tile in self._runs(length):
+            columns = np.ascontiguousarray(tile.T) if xp is np else tile.T
+            pairs = xp.take(columns, left, axis=0)
+            pairs *= xp.take(columns, right, axis=0)
+            yield rows, pairs
 
     def powers(self, weights: Array) -> tuple[Floats, Floats]:
         sums, squares = [], []
@@ -173,6 +182,12 @@ class DenseBlock(Block):
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))
             yield rows, self._widened(self.x[rows, :])
+
+
+@lru_cache(maxsize=4)
+def upper_triangle(side: int) -> tuple[Ints, Ints]:
+    first, second = np.triu_indices(side)
+    return first, second
 
 
 def _add(parts: list[Array]) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from logitry.arrays import Array, Floats, namespace, to_host
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
-from logitry.blocks.dense import DEVICE_CELLS, DenseBlock
+from logitry.blocks.dense import DEVICE_CELLS, DenseBlock, upper_triangle
 from logitry.reductions.likelihood import Slope, linear_logits
 
 _CACHED_CELLS = 2**15
@@ -28,7 +28,10 @@ def tiles(batch: Batch, cells_to_a_row: int) -> Iterator[Batch]:
     weights = batch.weights
     for rows in runs(batch.block, cells_to_a_row):
         offset = None if batch.offset is None else batch.offset[:, rows]
-        yield Batch(batch.block.take(rows), batch.start, batch.labels[rows], weights[rows], offset)
+        block = batch.block.take(rows)
+        if isinstance(block, DenseBlock):
+            block = DenseBlock(block.dense())  # centred once, however often it is used
+        yield Batch(block, batch.start, batch.labels[rows], weights[rows], offset)
 
 
 def bordered(block: Block) -> Array:
@@ -45,8 +48,6 @@ def stacked_slopes(batch: Batch, coefs: Floats) -> Floats:
         return np.array([np.append(slope.loss, slope.gradient) for slope in slopes])
     total = np.zeros((len(coefs), 1 + coefs.shape[2]))
     for tile in tiles(batch, len(coefs)):
-        if isinstance(tile.block, DenseBlock):
-            tile = tile.with_block(DenseBlock(tile.block.dense()))  # centred once, used twice
         xp = namespace(tile.labels)
         sign = 1.0 - 2.0 * xp.astype(tile.labels, xp.float64)
         against = linear_logits(tile, coefs[:, 0]) * sign
@@ -74,7 +75,6 @@ def quadratic_forms(block: Block, matrices: Floats) -> Array:
     if count <= max(2, width // 4):
         products = (block.times(each[:, 1:]) + block.put(each[:, :1]) for each in matrices)
         return xp.stack([xp.sum(product * x, axis=0) for product in products])
-    first, second = np.triu_indices(width)
-    upper = matrices[:, first, second] + matrices[:, second, first] * (first < second)
-    pairs = xp.take(x, block.put(first), axis=0) * xp.take(x, block.put(second), axis=0)
-    return block.put(upper) @ pairs
+    first, second = upper_triangle(width)
+    upper = block.put(matrices[:, first, second] + matrices[:, second, first] * (first < second))
+    return xp.concat([upper @ pairs for _, pairs in DenseBlock(x.T).pair_products()], axis=1)

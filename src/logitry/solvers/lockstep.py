@@ -48,22 +48,22 @@ class Restricted(Inverse):
     """An inverse Hessian whose steps keep `constraints @ coef` as it is."""
 
     def __init__(self, whole: Floats, constraints: Floats) -> None:
-        self._whole, self._constraints = whole, constraints
-        self._reach = constraints @ whole
-        self._stiffness = np.linalg.inv(self._reach @ constraints.T)
+        reach = constraints @ whole
+        stiffness = reach @ constraints.T
+        self._whole, self._reach = whole, reach
+        self._moves = reach / stiffness if len(reach) == 1 else np.linalg.solve(stiffness, reach)
 
     def __call__(self, gradient: Floats) -> Floats:
-        free = self._whole @ gradient
-        return free - self.moving(self._constraints @ free)
+        return self._whole @ gradient - self._reach @ gradient @ self._moves
 
     def moving(self, change: Floats) -> Floats:
         """The step that changes `constraints @ coef` by so much, at the least cost."""
-        return change @ self._stiffness @ self._reach
+        return change @ self._moves
 
 
 def rise(best: Point, inverse: Inverse, start: Floats) -> Search[float]:
     """How far above the best the least value within the inverse's reach is, or NaN."""
-    found = (yield from _settle(start, Secants(inverse, start.size), 1e-8)).value - best.value
+    found = (yield from _settle(start, Secants(inverse, start.size), 1e-6)).value - best.value
     return max(found, 0.0) if found >= -_ROUNDING else math.nan
 
 

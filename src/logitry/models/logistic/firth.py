@@ -44,7 +44,8 @@ class FirthLoss:
             partial(_losses_and_grams, coefs), lambda a, b: (a[0] + b[0], a[1] + b[1])
         )
         hessians = grams * (scales / rows.weight) + np.diag(scale == 0)
-        signs, log_determinants = np.linalg.slogdet(hessians)
+        with np.errstate(divide="ignore"):
+            signs, log_determinants = np.linalg.slogdet(hessians)
         # So far out that the rows have no curvature left, the penalty is infinite.
         is_lost = (signs <= 0) | ~np.isfinite(log_determinants)
         hessians[is_lost], log_determinants[is_lost] = np.eye(len(scale)), -np.inf
