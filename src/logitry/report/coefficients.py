@@ -16,8 +16,10 @@ from logitry.inference.validity import WITHHELD, flaw_notes, obstacle
 from logitry.models.classifier import Classifier
 from logitry.models.logistic import LogisticModel
 from logitry.reductions.moments import Moments
+from logitry.text import Grid, number
 
 _FIGURES = ("coef", "se", "z", "p", "lower", "upper")
+_COMPARISONS_ACROSS = 11
 _NO_COVARIANCE = (
     "the model does not hold its coefficients' covariance, which only the training rows can give. "
     "Run `summary` on those, and save the model again."
@@ -86,8 +88,18 @@ class Coefficients:
         rows, places = np.divmod(cells, coef.shape[1])
         return rows, places
 
-    def table(self, most: int) -> ResultTable:
-        """In the model's order and the columns' own units."""
+    def listed(self, most: int) -> list[str | Grid]:
+        """A table in the model's order and the columns' own units, and the notes on it."""
+        coef, names = self.figures["coef"], self.comparisons.names
+        is_small = 1 < len(names) <= _COMPARISONS_ACROSS and len(self.terms) <= most
+        if is_small and np.isnan(self.figures["se"]).all():
+            pairs = zip(self.terms, coef.T.tolist(), strict=True)
+            rows = [[term, *(number(value, 3) for value in values)] for term, values in pairs]
+            return [Grid(["term", *names], rows)]
+        table = self._table(most)
+        return [*([table.grid()] if len(table) else []), " ".join(table.notes)]
+
+    def _table(self, most: int) -> ResultTable:
         (count, width), (rows, places) = self.figures["coef"].shape, self.strongest(most)
         if self.n_slopes <= most and count <= most:
             intercepts = np.flatnonzero(self.figures["coef"][:, 0]) * width
@@ -104,7 +116,7 @@ class Coefficients:
         if zeros := count * (width - 1) - self.n_slopes:
             notes.append(f"Not shown: {counted(zeros, 'coefficient')} of zero.")
         return ResultTable(
-            title=f"The log-odds of {self.comparisons.description}",
+            title="",
             labels=labels | {"term": [self.terms[place] for place in places]},
             figures=figures,
             headings=headings | estimates.interval_headings(self.level, "odds_ratio_"),

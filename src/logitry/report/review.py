@@ -67,8 +67,7 @@ def review(
     check_choice("weights", weights, (None, "counts", "sampling"))
     check_level(level)
     progress.report("Scoring", 0)
-    options = replace(dataset.options, weights=weights)
-    dataset = replace(dataset, batches=dataset.batches.keep(), options=options)
+    dataset = replace(dataset, options=replace(dataset.options, weights=weights))
     found = evaluate(model, dataset, weights=weights, level=level)
     found.metric("log_loss")  # refuses a table in which no row can be used
     moments = dataset.fold(Moments.of)
@@ -115,7 +114,8 @@ def _inferred(
         why = "`weights` does not say if the rows' weights are counts or sampling weights."
         return model, plain if model.covariance else replace(plain, note=WITHHELD + why), origin
     try:
-        analysis = Analysis(model, dataset, Assumptions(weights))
+        kept = dataset.with_batches(dataset.batches.keep())
+        analysis = Analysis(model, kept, Assumptions(weights))
     except InputError:  # the counts and the means agree, so it was the loss that did not
         return model, plain, Origin("alike", "the labels or the offset differ")
     summary = summarise(analysis, level=plain.level)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from logitry.errors import counted
 from logitry.models.gaussian import GaussianModel
 from logitry.report import tables
+from logitry.report.coefficients import Coefficients
 from logitry.report.plots import curves, outcomes, plane, terms
 from logitry.report.review import HOW_TO_PROFILE, Review
 from logitry.selection.drift import LARGE, MODERATE
@@ -51,6 +53,7 @@ def sections(review: Review) -> dict[str, list[Part]]:
         "Gaussian assumptions": _gaussian,
         "Drift": _drift,
         "Warnings": _warnings,
+        "Coefficients": _coefficients,
     }
     found = {title: [part for part in make(review) if part] for title, make in makers.items()}
     return {title: parts for title, parts in found.items() if parts}
@@ -77,10 +80,9 @@ def _curves(review: Review) -> Iterator[Part]:
 
     if count := len(curves.rankable(found)):
         if not found.event:
-            some = (
-                "" if len(curves.shown(found)) == count else f" the {curves.WEAKEST_SHOWN} weakest"
-            )
-            yield f"The curves set each{some and ' of'}{some or ' class'} against the rest."
+            drawn = len(curves.shown(found))
+            which = "each class" if drawn == count else f"each of the {drawn} weakest classes"
+            yield f"The curves set {which} against the rest."
         charts += [
             chart("ROC", curves.roc, "Higher is better. The diagonal is chance."),
             chart(
@@ -116,12 +118,17 @@ def _predictions(review: Review) -> Iterator[Part]:
     caption = f"In {unit}. The shade is the share of the true class."
     if count > outcomes.MOST_NAMED:
         caption = "The shade grows with the share of the true class."
-    size = (4.3, 2.6) if count <= 3 else (_WIDE, min(2.6 + 0.2 * count, 7.5))
-    yield [Chart("Confusion matrix", caption, partial(outcomes.confusion, found=found), size)]
+    size = _HALF if count <= 3 else (_WIDE, min(2.6 + 0.2 * count, 7.5))
+    has_curve = found.event and curves.rankable(found)
+    charts = [Chart("Confusion matrix", caption, partial(outcomes.confusion, found=found), size)]
+    if has_curve:
+        caption = "A higher threshold flags fewer rows."
+        charts.append(Chart("By threshold", caption, partial(curves.thresholds, found=found)))
+    yield charts
     if count > 12:
         yield Heading("The commonest mistakes")
         yield tables.mistakes(found)
-    if found.event and curves.rankable(found):
+    if found.event and has_curve:
         yield Heading("At other thresholds")
         yield tables.thresholds(found.event)
 
@@ -134,25 +141,38 @@ def _terms(review: Review) -> Iterator[Part]:
         yield from tables.class_means(model, review.moments)
         return
     if count := min(found.n_slopes, _EFFECTS_DRAWN):
-        title = f"Odds of {found.comparisons.description}"
-        caption = (
-            "A level is set against its reference. A number is raised by the step shown, about one "
-            "SD, with all other terms fixed."
-        )
-        if found.n_slopes > count:
-            caption = f"The {count} strongest of {found.n_slopes:,} coefficients. {caption}"
         draw = partial(terms.odds_ratios, found=found, most=count)
+        title, caption = f"Odds of {found.comparisons.description}", _effects_caption(found, count)
         yield [Chart(title, caption, draw, (_WIDE, 0.9 + 0.21 * count))]
+    else:
+        yield "Every term has the coefficient 0."
     yield found.note
-    table = found.table(_COEFFICIENTS_LISTED)
-    yield Heading("Coefficients, for one unit of each term")
-    if len(table):
-        yield table.grid()
-    yield " ".join(table.notes)
     levels = [f"{name} = {each.levels[0]}" for name, each in model.schema.categories.items()]
     more = f", and {len(levels) - _REFERENCES_SHOWN:,} more" * (len(levels) > _REFERENCES_SHOWN)
     yield f"Reference levels: {', '.join(levels[:_REFERENCES_SHOWN])}{more}." * bool(levels)
-    if model.decision.shift:
+
+
+def _effects_caption(found: Coefficients, count: int) -> str:
+    rows, places = found.strongest(count)
+    is_bare = np.isnan(found.figures["lower"][rows, places])
+    sentences = {
+        f"The {count} strongest of {found.n_slopes:,} coefficients.": found.n_slopes > count,
+        "A level is set against its reference.": found.is_flag[places].any(),
+        "A number is raised by the step in brackets.": not found.is_flag[places].all(),
+        "All other terms stay fixed.": True,
+        "A:B is the odds of class A against class B.": len(found.comparisons.names) > 1,
+        "Grey intervals include 1.": not is_bare.all(),
+        "A hollow point has no valid interval.": is_bare.any() and not is_bare.all(),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _coefficients(review: Review) -> Iterator[Part]:
+    if (found := review.coefficients) is None:
+        return
+    yield f"The log-odds of {found.comparisons.description}, for one unit of each term."
+    yield from found.listed(_COEFFICIENTS_LISTED)
+    if review.model.decision.shift:
         yield "The intercept is the fit's own. Predictions shift it to other base rates."
 
 

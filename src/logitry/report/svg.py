@@ -6,7 +6,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib as mpl
@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from rich.cells import cell_len
 
-from logitry.report.plots.canvas import COLOURS
+from logitry.report.plots.canvas import BESIDE, COLOURS
 
 _INK = "#3a4149"
 _STYLE = {
@@ -39,7 +39,7 @@ _STYLE = {
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 # Each drawing would repeat these names, which nothing refers to. A user's < is escaped by now.
 _GROUP_NAMES = re.compile(r'<g id="[^"]*"')
-_INCHES_A_LETTER = 0.066
+_INCHES_A_LETTER = 0.072
 # Matplotlib's settings are global.
 _drawing = threading.Lock()
 
@@ -66,11 +66,19 @@ def _fit(figure: Figure, ax: Axes) -> None:
     width, height = figure.get_size_inches()
 
     def reach(axis: Any) -> float:
-        labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
-        return _INCHES_A_LETTER * max(map(cell_len, labels), default=0)
+        return _reach(axis.get_major_formatter().format_ticks(axis.get_majorticklocs()))
 
     left = max(reach(ax.yaxis), 0.3) + 0.14 + 0.22 * bool(ax.get_ylabel())
     is_slanted = any(tick.label1.get_rotation() for tick in ax.xaxis.majorTicks)
     bottom = 0.5 + 0.7 * reach(ax.xaxis) * is_slanted
-    left, bottom = min(left / width, 0.6), min(bottom / height, 0.45)
-    ax.set_position((left, bottom, 1 - left - 0.15 / width, 1 - bottom - 0.08 / height))
+    legend = ax.get_legend()
+    texts = [text for text in ax.texts if text.get_gid() == BESIDE]
+    right = 0.15 + 0.85 * _reach(text.get_text() for text in texts)
+    if legend and legend.get_gid() == BESIDE:
+        right += 0.3 + 0.8 * _reach(text.get_text() for text in legend.texts)
+    left, right, bottom = min(left / width, 0.55), right / width, min(bottom / height, 0.45)
+    ax.set_position((left, bottom, 1 - left - right, 1 - bottom - 0.08 / height))
+
+
+def _reach(labels: Iterable[str]) -> float:
+    return _INCHES_A_LETTER * max(map(cell_len, labels), default=0)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from logitry.errors import counted
 from logitry.metrics.uncertainty import Estimate
 from logitry.models.classifier import Classifier
 from logitry.models.gaussian import GaussianModel
@@ -50,7 +51,9 @@ def model_name(model: Classifier) -> str:
 
 def model_facts(model: Classifier) -> dict[str, str]:
     schema = model.schema
-    facts = {"Inputs": f"{len(schema.columns):,} columns, as {len(schema.terms):,} terms"}
+    facts = {"Inputs": counted(len(schema.columns), "column")}
+    if len(schema.terms) != len(schema.columns):
+        facts["Inputs"] += f", as {counted(len(schema.terms), 'term')}"
     facts["Classes"] = f"{len(schema.classes):,}"
     if schema.positive is not None:
         facts["Classes"] += f", and the event is {schema.classes[schema.positive]!r}"

@@ -12,7 +12,7 @@ from logitry.errors import counted, listing
 from logitry.metrics.uncertainty import Estimate
 from logitry.report.reliability import Reliability
 from logitry.report.review import Review
-from logitry.selection.evaluation import Evaluation
+from logitry.selection.evaluation import TITLES, Evaluation
 from logitry.text import number
 
 Status: TypeAlias = Literal["pass", "note", "caution", "fail"]
@@ -38,6 +38,10 @@ class Verdict:
     def of(cls, review: Review) -> Verdict:
         checks = (_rows, _ranking, _probabilities, _predictions, _drift, _fit)
         findings = tuple(finding for check in checks for finding in check(review))
+        if not review.is_held_out:  # nothing can be passed on rows that the model has seen
+            findings = tuple(
+                each._replace(status="note") if each.status == "pass" else each for each in findings
+            )
         failed, doubted = (
             [*dict.fromkeys(each.topic.lower() for each in findings if each.status == status)]
             for status in ("fail", "caution")
@@ -77,7 +81,7 @@ def _rows(review: Review) -> Iterator[Finding]:
     rows = counted(census.n_used, "row")
     if kind == "training":
         text = (
-            f"These {rows} are the training rows, so every figure flatters the model, and none has "
+            f"These {rows} are the training rows, so every metric flatters the model, and none has "
             "an interval. Make the report again on rows that it has never seen."
         )
     elif kind == "alike":
@@ -96,6 +100,13 @@ def _rows(review: Review) -> Iterator[Finding]:
         text = f"The model was built from known distributions, and has not seen these {rows}."
     yield Finding("Rows", "pass" if kind == "other" else "caution", text)
 
+    if kind != "other" and (tuning := getattr(review.model, "tuning", None)):
+        score, error = (each[tuning.row, tuning.chosen] for each in (tuning.scores, tuning.errors))
+        text = (
+            f"{TITLES[tuning.scoring]} was {number(score, 3)} (SE {number(error, 2)}) when the "
+            "penalty was chosen. That is the better guide, though the choice flatters it a little."
+        )
+        yield Finding("Out of fold", "note", text)
     sizes = census.class_weights if found.weights == "counts" else census.class_rows
     if few := [label for label, n in zip(found.classes, sizes, strict=True) if n < _FEW_ROWS]:
         text = f"There are under {_FEW_ROWS} rows of {listing(few, 5)}, so the figures are rough."
@@ -112,7 +123,7 @@ def _ranking(review: Review) -> Iterator[Finding]:
     if auc.value is None:
         yield Finding("Ranking", "caution", f"It cannot be measured, since {auc.reason}.")
         return
-    what = f"{event.label!r} from the rest" if event else "the classes apart"
+    what = f"{event.label!r} from the rest" if event else "each class from the rest"
     figure = f"{'AUC' if event else 'mean AUC'} {_with_interval(auc, found)}"
     if (auc.value if auc.lower is None else auc.lower) <= 0.5:
         text = f"The scores are not shown to tell {what} any better than chance: {figure}."

@@ -48,10 +48,15 @@ class Shift:
             return "missing" if levels[place] is None else str(levels[place])
         if place > len(self.edges):
             return "missing"
-        ends = _written(self.edges[max(place - 1, 0) : place + 1], self.column in schema.times)
-        if len(ends) == 2:
-            return ends[0] if ends[0] == ends[1] else f"{ends[0]} to {ends[1]}"
-        return f"over {ends[0]}" if place else f"under {ends[0]}"
+        is_time = self.column in schema.times
+        # The two edges of a bin that holds one value differ only in their last digits.
+        ends = [_written(edge, is_time, 6) for edge in self.edges.tolist()]
+        if place == 0:
+            return f"{'under' if ends[0] == ends[1] else 'up to'} {ends[0]}"
+        if place == len(ends) or ends[place - 1] == ends[place]:
+            return f"over {ends[-1]}" if place == len(ends) else ends[place]
+        low, high = (_written(self.edges[at], is_time, 4) for at in (place - 1, place))
+        return f"{low} to {high}" if low != high else f"{ends[place - 1]} to {ends[place]}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +118,7 @@ def _shift(
     return Shift(column, before, after, edges, psi, "large" if psi >= LARGE else "moderate")
 
 
-def _written(edges: Floats, is_time: bool) -> list[str]:
+def _written(edge: float, is_time: bool, digits: int) -> str:
     if is_time:
-        return [str(np.datetime64(round(edge), "D")) for edge in edges.tolist()]
-    return [f"{edge if abs(edge) > 1e-300 else 0:,.6g}" for edge in edges.tolist()]
+        return str(np.datetime64(int(edge + 0.01), "D"))
+    return f"{float(f'{edge:.{digits}g}') if abs(edge) > 1e-300 else 0:,.10g}"

@@ -38,6 +38,7 @@ __all__ = [
     "precision_recall",
     "roc",
     "scores",
+    "thresholds",
 ]
 
 _ARGUMENTS = """
@@ -85,6 +86,7 @@ roc = _of_predictions(curves.roc)
 precision_recall = _of_predictions(curves.precision_recall)
 gains = _of_predictions(curves.gains)
 ks = _of_predictions(curves.ks)
+thresholds = _of_predictions(curves.thresholds)
 calibration = _of_predictions(outcomes.calibration)
 scores = _of_predictions(outcomes.scores)
 confusion = _of_predictions(outcomes.confusion)

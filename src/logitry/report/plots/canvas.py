@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from logitry.text import clipped
 
@@ -21,6 +22,8 @@ COLOURS = (
 )
 BLUE, ORANGE, AMBER, GREY = COLOURS[0], COLOURS[1], COLOURS[4], "#8a9099"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3)), "zorder": 1}
+# Marks text that stands to the right of the axes, and so needs a margin there.
+BESIDE = "beside"
 
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "WenQuanYi Zen Hei"),
@@ -35,11 +38,14 @@ def literal(name: object, width: int = 24) -> str:
     return f"\u200b{text}" if text.startswith("_") else text
 
 
-def legend(ax: Axes, where: Any, **options: Any) -> None:
+def legend(ax: Axes, where: str, **options: Any) -> None:
     count = len(ax.get_legend_handles_labels()[1])
     size = "x-small" if count > 4 else "small"
     style = {"framealpha": 0.85, "edgecolor": "none", "handlelength": 1.3, "labelspacing": 0.3}
-    ax.legend(loc=where, fontsize=size, **(style | options))
+    if where == BESIDE:
+        ax.legend(loc=(1.02, 0), fontsize=size, **(style | options)).set_gid(BESIDE)
+    else:
+        ax.legend(loc=where, fontsize=size, **(style | options))
 
 
 def name_rows(ax: Axes, labels: Iterable[str]) -> None:
@@ -55,12 +61,26 @@ def log_x(ax: Axes, low: float, high: float) -> None:
     ax.set(xscale="log", xlim=(low, high))
     decades = abs(math.log10(high / low))
     if decades < 0.8:
-        ax.xaxis.set_major_locator(mpl.ticker.MaxNLocator(6))
+        ax.xaxis.set_major_locator(MaxNLocator(6))
     else:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,), numticks=9))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    _plain_ticks(ax)
+
+
+def logit_x(ax: Axes, low: float, high: float) -> None:
+    """Probabilities on the scale of their log-odds."""
+    ax.set(xscale="logit", xlim=(low, high))
+    tails = [10.0**-power for power in range(1, 13)]
+    ticks = [p for p in [*tails[::-1], 0.5, *(1 - p for p in tails)] if low <= p <= high]
+    if len(ticks) < 3:
+        ticks = [float(f"{p:.2g}") for p in np.geomspace(low, high, 6)[1:-1]]
+    ax.set_xticks(ticks[:: -(-len(ticks) // 6)])
+    _plain_ticks(ax)
+
+
+def _plain_ticks(ax: Axes) -> None:
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.12g}"))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def add_fallback_fonts(ax: Axes) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from logitry.errors import InputError
-from logitry.report.plots.canvas import BLUE, COLOURS, GREY, GUIDE, ORANGE, legend, literal
+from logitry.report.plots.canvas import BESIDE, BLUE, COLOURS, GREY, GUIDE, ORANGE, legend, literal
 from logitry.selection.evaluation import ClassView, Evaluation
 
 WEAKEST_SHOWN = 6
@@ -56,7 +56,7 @@ def _legend(ax: Axes, found: Evaluation, where: str, short: str) -> None:
 def _mark_threshold(ax: Axes, found: Evaluation, x: float | None, y: float | None) -> None:
     if found.threshold is not None and x is not None and y is not None:
         label, colour = f"threshold {found.threshold:.3g}", ax.lines[-1].get_color()
-        ax.plot(x, y, "o", color=colour, markerfacecolor="white", markeredgewidth=1.5, label=label)
+        ax.plot(x, y, "o", color=colour, mfc="white", mew=1.5, label=label, clip_on=False)
 
 
 def roc(ax: Axes, found: Evaluation, name: str | None = None) -> None:
@@ -82,7 +82,8 @@ def precision_recall(ax: Axes, found: Evaluation, name: str | None = None) -> No
         if found.event:
             ax.axhline(precision[-1], **GUIDE)
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="Recall", ylabel="Precision")
-    _legend(ax, found, "lower left" if np.mean(heights) > 0.4 else "upper right", "Avg. precision")
+    corner = "lower left" if np.mean(heights) > 0.4 else "upper right"
+    _legend(ax, found, corner if len(heights) <= 4 else BESIDE, "Average")
 
 
 def gains(ax: Axes, found: Evaluation, name: str | None = None) -> None:
@@ -117,6 +118,21 @@ def ks(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     ylabel = "Share of the class flagged" if found.event else "True less false positive rate"
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="Share of rows flagged", ylabel=ylabel)
     _legend(ax, found, "lower right" if found.event else "upper right", "KS")
+
+
+def thresholds(ax: Axes, found: Evaluation, name: str | None = None) -> None:
+    """The event's precision and recall, and the share of rows flagged, at every threshold."""
+    if not found.event:
+        raise InputError("A threshold is for one class. Name it with `pos_label`.")
+    curve, prefix = shown(found)[0].curve, f"{literal(name)}, " if name else ""
+    rates = {"precision": curve.precision, "recall": curve.recall, "rows flagged": curve.flagged}
+    for label, rate in rates.items():
+        ax.plot(curve.thresholds[1:], rate[1:], drawstyle="steps-post", label=prefix + label)
+    if found.threshold is not None:
+        ax.axvline(found.threshold, **GUIDE)
+    ax.set(xlim=_UNIT, ylim=(-0.01, 1.17), yticks=np.linspace(0, 1, 6), ylabel="Share")
+    ax.set_xlabel(f"Threshold for {literal(found.event.label)}")
+    legend(ax, "upper center", ncols=3, columnspacing=1)
 
 
 def the_others(found: Evaluation) -> str:

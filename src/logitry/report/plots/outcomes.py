@@ -7,10 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal
+from logitry.arrays import Floats
+from logitry.metrics.calibration import Bins
+from logitry.models.decision import sigmoid
+from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal, logit_x
 from logitry.report.plots.curves import the_others
 from logitry.report.reliability import Reliability
-from logitry.selection.evaluation import HISTOGRAM_EDGES, Evaluation
+from logitry.selection.evaluation import HISTOGRAM_EDGES, ClassView, Evaluation
 
 MOST_NAMED = 30
 _SHADES = LinearSegmentedColormap.from_list("shares", ["#ffffff", "#7db7da", "#005a8f"])
@@ -40,24 +43,41 @@ def calibration(ax: Axes, found: Evaluation, name: str | None = None) -> None:
 
 def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     """How the probabilities are spread within each class, or among right and wrong predictions."""
-    bins = (found.event or found.likeliest).histogram
+    view = found.event or found.likeliest
+    edges, bins = HISTOGRAM_EDGES, view.histogram
+    ax.set_xlim(-0.01, 1.01)
+    if bins.weight[:2].sum() > 0.8 * bins.weight.sum():  # as with a rare event
+        edges, bins = _by_log_odds(view)
+        logit_x(ax, edges[0], edges[-1])
     sides = [(bins.events, BLUE, "right"), (bins.others, ORANGE, "wrong")]
     if found.event:
         event = literal(found.event.label)
         sides = [(bins.others, BLUE, the_others(found)), (bins.events, ORANGE, event)]
-    tallest = 0.0
+    tallest, step = 0.0, 1 if min(bins.events.sum(), bins.others.sum()) > 1000 else 2
     for weights, colour, label in sides:
         if weights.any():
-            shares, label = weights / weights.sum(), f"{literal(name)}, {label}" if name else label
-            ax.stairs(shares, HISTOGRAM_EDGES, fill=True, color=colour, alpha=0.25)
-            ax.stairs(shares, HISTOGRAM_EDGES, color=colour, linewidth=1.3, label=label)
+            shares = weights.reshape(-1, step).sum(axis=1) / weights.sum()
+            label = f"{literal(name)}, {label}" if name else label
+            ax.stairs(shares, edges[::step], fill=True, color=colour, alpha=0.25)
+            ax.stairs(shares, edges[::step], color=colour, linewidth=1.3, label=label)
             tallest = max(tallest, shares.max())
-    if found.threshold is not None:
+    if found.threshold is not None and edges[0] < found.threshold < edges[-1]:
         ax.axvline(found.threshold, label=f"threshold {found.threshold:.3g}", **GUIDE)
-    ax.set(xlim=(-0.01, 1.01), ylim=(0, 1.08 * tallest), xlabel=_probability_of(found))
+    ax.set(ylim=(0, min(1.3 * tallest, 1.05)), xlabel=_probability_of(found))
     ax.set_ylabel("Share of the class" if found.event else "Share of the predictions")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     legend(ax, "upper center")
+
+
+def _by_log_odds(view: ClassView) -> tuple[Floats, Bins]:
+    """Edges as probabilities, and the bins between them. The two outer bins take the tails."""
+    ends = np.clip(view.curve.thresholds[1:], 1e-9, 1 - 1e-9)
+    ends = ends[[-1, 0]] if len(ends) < 100 else ends[[-3, 2]]
+    low, high = np.log(ends) - np.log1p(-ends) + (-0.2, 0.2)
+    edges = np.linspace(low, high, len(HISTOGRAM_EDGES))
+    bins = view.log_odds.fold(lambda part: Bins.of(part, edges[1:-1], sigmoid(part.values)))
+    return sigmoid(edges), bins
 
 
 def confusion(ax: Axes, found: Evaluation, name: str | None = None) -> None:

@@ -12,6 +12,7 @@ from logitry.models.logistic.tuning import Tuning
 from logitry.report.coefficients import Coefficients
 from logitry.report.plots.canvas import (
     AMBER,
+    BESIDE,
     BLUE,
     COLOURS,
     GREY,
@@ -25,6 +26,7 @@ from logitry.report.plots.canvas import (
 from logitry.selection.drift import LARGE, MODERATE, Shift
 from logitry.selection.evaluation import TITLES
 from logitry.tables.schema import Schema
+from logitry.text import number
 
 _FARTHEST = 30  # in log-odds; beyond it, a point is drawn at the edge
 _SIZES = {"large": ORANGE, "moderate": AMBER, "within chance": GREY, "small": BLUE}
@@ -32,36 +34,41 @@ _SIZES = {"large": ORANGE, "moderate": AMBER, "within chance": GREY, "small": BL
 
 def odds_ratios(ax: Axes, found: Coefficients, most: int) -> None:
     rows, places = found.strongest(most)
-    steps = found.steps[places]
-    order = np.argsort(-found.figures["coef"][rows, places] * steps, kind="stable")
-    rows, places, steps = rows[order], places[order], steps[order]
-    middle, lower, upper = (
-        np.clip(found.figures[name][rows, places] * steps, -_FARTHEST, _FARTHEST)
-        for name in ("coef", "lower", "upper")
-    )
+    order = np.argsort(-found.figures["coef"][rows, places] * found.steps[places], kind="stable")
+    rows, places = rows[order], places[order]
+    logs = np.array([found.figures[name][rows, places] for name in ("coef", "lower", "upper")])
+    logs *= found.steps[places]
+    middle, lower, upper = np.clip(logs, -_FARTHEST, _FARTHEST)
     heights, is_bare = np.arange(len(rows)), np.isnan(lower)
-    colours = np.where(middle > 0, ORANGE, BLUE)
-    colours = np.where((lower < 0) & (upper > 0), GREY, colours).tolist()
+    colours = np.where((lower < 0) & (upper > 0), GREY, np.where(middle > 0, ORANGE, BLUE))
+    faces = np.where(is_bare & ~is_bare.all(), "white", colours).tolist()
     ax.axvline(1, **GUIDE)
-    ax.hlines(heights, np.exp(lower), np.exp(upper), colors=colours, linewidth=1.6)
-    faces = np.where(is_bare, "white", colours).tolist()
-    ax.scatter(np.exp(middle), heights, 24, faces, edgecolors=colours, linewidths=1.2, zorder=3)
+    ax.hlines(heights, np.exp(lower), np.exp(upper), colors=colours.tolist(), linewidth=1.6)
+    ax.scatter(np.exp(middle), heights, 24, faces, edgecolors=colours.tolist(), zorder=3)
+    beside = ax.get_yaxis_transform()
+    for height, figures in enumerate(logs.T):
+        text = _ratio_text(*figures)
+        ax.text(1.02, height, text, transform=beside, va="center", size="small", gid=BESIDE)
     # One vast interval must not squeeze all the others.
-    reach = 3 * np.abs(middle).max(initial=0.1) + 1
+    reach = 2 * np.abs(middle).max(initial=0.1) + 1
     ends = np.clip(np.concatenate([[0], middle, lower[~is_bare], upper[~is_bare]]), -reach, reach)
     margin = 0.05 * np.ptp(ends) + 0.01
     log_x(ax, np.exp(ends.min() - margin), np.exp(ends.max() + margin))
-    name_rows(ax, map(_effect_name, [found] * len(rows), rows.tolist(), places.tolist()))
+    name_rows(ax, (_effect_name(found, *cell) for cell in zip(rows, places, strict=True)))
     interval = "" if is_bare.all() else f", with its {100 * found.level:g}% interval"
     ax.set_xlabel(f"Odds ratio{interval}")
 
 
+def _ratio_text(*log_odds: float) -> str:
+    with np.errstate(over="ignore"):
+        ratio, lower, upper = (number(value, 3) for value in np.exp(log_odds).tolist())
+    return ratio if np.isnan(log_odds[1]) else f"{ratio} ({lower} to {upper})"
+
+
 def _effect_name(found: Coefficients, row: int, place: int) -> str:
-    name = literal(found.terms[place], 40)
-    if not found.is_flag[place]:
-        name += f"  +{found.steps[place]:,g}"
-    names = found.comparisons.names
-    return name if len(names) == 1 else f"{name}  ({literal(names[row], 24)})"
+    name, comparisons = literal(found.terms[place], 40), found.comparisons.names
+    name += "" if found.is_flag[place] else f" (+{found.steps[place]:,g})"
+    return name if len(comparisons) == 1 else f"{name} · {literal(comparisons[row], 24)}"
 
 
 def drift(ax: Axes, shifts: Sequence[Shift]) -> None:
