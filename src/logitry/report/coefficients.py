@@ -22,7 +22,7 @@ _FIGURES = ("coef", "se", "z", "p", "lower", "upper")
 _COMPARISONS_ACROSS = 11
 _NO_COVARIANCE = (
     "the model does not hold its coefficients' covariance, which only the training rows can give. "
-    "Run `summary` on those, and save the model again."
+    "Call its `summary` on those in Python, and save it again."
 )
 
 

@@ -29,8 +29,8 @@ from logitry.text import Grid
 
 HOW_TO_PROFILE = (
     "The model holds no summary of its training columns of numbers, so their drift is unknown. To "
-    "add one, run `report` or `summary` on the training rows in Python and save the model again, "
-    "or fit it with logitry fit."
+    "add one, call its `report` on the training rows in Python and save it again, "
+    "or fit it on the command line."
 )
 # Beyond this, the covariance would take longer than all the rest of the report.
 _MOST_COEFFICIENTS = 1000

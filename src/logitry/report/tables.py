@@ -9,7 +9,7 @@ import numpy as np
 from logitry.errors import counted
 from logitry.metrics.uncertainty import Estimate
 from logitry.models.classifier import Classifier
-from logitry.models.gaussian import GaussianModel
+from logitry.models.gaussian import GaussianModel, LdaModel
 from logitry.models.logistic import LogisticModel
 from logitry.models.profiling import influence
 from logitry.reductions.moments import Moments
@@ -21,7 +21,7 @@ from logitry.tables.census import Census
 from logitry.tables.schema import Schema
 from logitry.text import Grid, number
 
-_MOST_ROWS, _MOST_CLASSES, _CLASSES_ACROSS = 30, 100, 12
+_MOST_ROWS, _MOST_CLASSES, _CLASSES_ACROSS = 30, 100, 11
 _BY_CLASS = ("auc", "average_precision", "ks", "precision", "recall", "f1")
 _SHARES_FLAGGED = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _GAUSSIAN_NAMES = {
@@ -64,20 +64,23 @@ def model_facts(model: Classifier) -> dict[str, str]:
         facts["Formula"] = schema.formula.text
     if schema.has_offset:
         facts["Offset"] = schema.offset or "given with the rows"
-    if isinstance(model, LogisticModel):
-        facts["Penalty"] = "Firth's" if model.firth else "none"
-        if model.alpha:
-            kind = {0.0: "ridge", 1.0: "lasso"}.get(model.l1_ratio, f"l1_ratio {model.l1_ratio:g}")
-            facts["Penalty"] = f"alpha {model.alpha:.4g}, {kind}"
-        if model.class_factors is not None:
-            facts["Class weights"] = _by_class(schema, model.class_factors.tolist())
-    elif isinstance(model, GaussianModel) and model.has_own_priors:
-        facts["Priors"] = _by_class(schema, model.priors.tolist())
-    if isinstance(shrinkage := getattr(model, "shrinkage", 0), float) and shrinkage:
-        facts["Shrinkage"] = f"{shrinkage:.3g}"
+    facts |= _options(model)
     if model.decision.base_rates:
         facts["Base rates"] = _by_class(schema, model.decision.base_rates)
     return facts
+
+
+def _options(model: Classifier) -> Iterator[tuple[str, str]]:
+    if isinstance(model, LogisticModel):
+        kind = {0.0: "ridge", 1.0: "lasso"}.get(model.l1_ratio, f"l1_ratio {model.l1_ratio:g}")
+        penalty = f"alpha {model.alpha:.4g}, {kind}" if model.alpha else "none"
+        yield "Penalty", "Firth's" if model.firth else penalty
+        if model.class_factors is not None:
+            yield "Class weights", _by_class(model.schema, model.class_factors.tolist())
+    if isinstance(model, GaussianModel) and model.has_own_priors:
+        yield "Priors", _by_class(model.schema, model.priors.tolist())
+    if isinstance(model, LdaModel) and model.shrinkage:
+        yield "Shrinkage", f"{model.shrinkage:.3g}"
 
 
 def _by_class(schema: Schema, values: Sequence[float]) -> str:

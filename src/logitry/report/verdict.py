@@ -13,6 +13,7 @@ from logitry.metrics.uncertainty import Estimate
 from logitry.report.reliability import Reliability
 from logitry.report.review import Review
 from logitry.selection.evaluation import TITLES, Evaluation
+from logitry.tables.columns import Label
 from logitry.text import number
 
 Status: TypeAlias = Literal["pass", "note", "caution", "fail"]
@@ -72,7 +73,7 @@ def baseline_loss(found: Evaluation) -> float:
 def percent(share: float) -> str:
     """With enough digits to tell it from none and from all."""
     nearest = min(abs(share), abs(1 - share))
-    return f"{share:.{1 if not 1e-9 < nearest < 0.001 else int(-np.log10(nearest))}%}"
+    return f"{share:.{int(-np.log10(nearest)) if 1e-9 < nearest < 0.01 else 1}%}"
 
 
 def _rows(review: Review) -> Iterator[Finding]:
@@ -123,7 +124,7 @@ def _ranking(review: Review) -> Iterator[Finding]:
     if auc.value is None:
         yield Finding("Ranking", "caution", f"It cannot be measured, since {auc.reason}.")
         return
-    what = f"{event.label!r} from the rest" if event else "each class from the rest"
+    what = f"{_named(event.label)} from the rest" if event else "each class from the rest"
     figure = f"{'AUC' if event else 'mean AUC'} {_with_interval(auc, found)}"
     if (auc.value if auc.lower is None else auc.lower) <= 0.5:
         text = f"The scores are not shown to tell {what} any better than chance: {figure}."
@@ -156,7 +157,7 @@ def _probabilities(review: Review) -> Iterator[Finding]:
     predicted, observed = percent(reliability.predicted), percent(reliability.observed)
     text = f"The likeliest class gets {predicted} on average, and is right {observed} of the time."
     if found.event:
-        text = f"The model expects {predicted} of the rows to be {found.event.label!r}"
+        text = f"The model expects {predicted} of the rows to be {_named(found.event.label)}"
         text += f", and {observed} are."
     text += f" Bin by bin, it is off by {number(100 * reliability.gap, 2)} points on average"
     if not reliability.is_large:
@@ -186,12 +187,14 @@ def _predictions(review: Review) -> Iterator[Finding]:
     recall, precision = (event.metric(name).value for name in ("recall", "precision"))
     start = f"At a threshold of {found.threshold:.3g}"
     if precision is None:
-        text = f"{start}, no row is predicted to be {event.label!r}. Choose a lower threshold."
+        text = (
+            f"{start}, no row is predicted to be {_named(event.label)}. Choose a lower threshold."
+        )
         yield Finding("Predictions", "caution", text)
     elif recall is not None:
         text = (
-            f"{start}, it catches {percent(recall)} of the {event.label!r} rows, and "
-            f"{percent(precision)} of the rows that it flags are {event.label!r}."
+            f"{start}, it catches {percent(recall)} of the {_named(event.label)} rows, and "
+            f"{percent(precision)} of the rows that it flags are {_named(event.label)}."
         )
         yield Finding("Predictions", "note", text)
 
@@ -245,6 +248,10 @@ def _with_interval(estimate: Estimate, found: Evaluation) -> str:
         return f"{estimate.value:.3f}"
     interval = f"{100 * found.level:g}% interval {estimate.lower:.3f} to {estimate.upper:.3f}"
     return f"{estimate.value:.3f} ({interval})"
+
+
+def _named(label: Label) -> str:
+    return repr(label) if isinstance(label, str) else f"class {label}"
 
 
 def _joined(words: list[str]) -> str:

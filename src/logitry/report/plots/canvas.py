@@ -60,10 +60,10 @@ def log_x(ax: Axes, low: float, high: float) -> None:
     """A log scale whose ticks are plain numbers."""
     ax.set(xscale="log", xlim=(low, high))
     decades = abs(math.log10(high / low))
-    if decades < 0.8:
-        ax.xaxis.set_major_locator(MaxNLocator(6))
-    else:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,), numticks=9))
+    subs = (1, 1.5, 2, 3, 5, 7) if decades < 1 else (1, 2, 5) if decades < 2.5 else (1,)
+    is_narrow = decades < 0.45
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10]) if is_narrow else LogLocator(10, subs, numticks=8)
+    ax.xaxis.set_major_locator(locator)
     _plain_ticks(ax)
 
 

@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from logitry.arrays import Floats
 from logitry.errors import InputError
-from logitry.report.plots.canvas import BESIDE, BLUE, COLOURS, GREY, GUIDE, ORANGE, legend, literal
+from logitry.models.decision import sigmoid
+from logitry.report.plots.canvas import (
+    BESIDE,
+    BLUE,
+    COLOURS,
+    GREY,
+    GUIDE,
+    ORANGE,
+    legend,
+    literal,
+    logit_x,
+)
 from logitry.selection.evaluation import ClassView, Evaluation
 
 WEAKEST_SHOWN = 6
@@ -131,8 +143,20 @@ def thresholds(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     if found.threshold is not None:
         ax.axvline(found.threshold, **GUIDE)
     ax.set(xlim=_UNIT, ylim=(-0.01, 1.17), yticks=np.linspace(0, 1, 6), ylabel="Share")
+    if (ends := crowded_range(found.event)) is not None:
+        logit_x(ax, *sigmoid(ends))
     ax.set_xlabel(f"Threshold for {literal(found.event.label)}")
     legend(ax, "upper center", ncols=3, columnspacing=1)
+
+
+def crowded_range(view: ClassView) -> Floats | None:
+    """If most probabilities are near zero, as for a rare event, the log-odds that they span."""
+    if view.histogram.weight[:2].sum() <= 0.8 * view.histogram.weight.sum():
+        return None
+    ends = np.clip(view.curve.thresholds[1:], 1e-9, 1 - 1e-9)
+    ends = ends[[-1, 0]] if len(ends) < 100 else ends[[-3, 2]]
+    log_odds: Floats = np.log(ends) - np.log1p(-ends) + (-0.2, 0.2)
+    return log_odds
 
 
 def the_others(found: Evaluation) -> str:

@@ -7,13 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from logitry.arrays import Floats
 from logitry.metrics.calibration import Bins
 from logitry.models.decision import sigmoid
 from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal, logit_x
-from logitry.report.plots.curves import the_others
+from logitry.report.plots.curves import crowded_range, the_others
 from logitry.report.reliability import Reliability
-from logitry.selection.evaluation import HISTOGRAM_EDGES, ClassView, Evaluation
+from logitry.selection.evaluation import HISTOGRAM_EDGES, Evaluation
 
 MOST_NAMED = 30
 _SHADES = LinearSegmentedColormap.from_list("shares", ["#ffffff", "#7db7da", "#005a8f"])
@@ -38,6 +37,7 @@ def calibration(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     top = max(min(1.1 * top, 1.0), *(np.max(each.get_xydata()) for each in ax.lines[1::2]))
     limits, ylabel = (-0.02 * top, 1.02 * top), "Share observed" if found.event else "Share right"
     ax.set(xlim=limits, ylim=limits, xlabel=_probability_of(found), ylabel=ylabel)
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     legend(ax, "upper left")
 
 
@@ -46,8 +46,10 @@ def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     view = found.event or found.likeliest
     edges, bins = HISTOGRAM_EDGES, view.histogram
     ax.set_xlim(-0.01, 1.01)
-    if bins.weight[:2].sum() > 0.8 * bins.weight.sum():  # as with a rare event
-        edges, bins = _by_log_odds(view)
+    if (ends := crowded_range(view)) is not None:
+        cuts = np.linspace(ends[0], ends[1], len(edges))
+        bins = view.log_odds.fold(lambda part: Bins.of(part, cuts[1:-1], sigmoid(part.values)))
+        edges = sigmoid(cuts)
         logit_x(ax, edges[0], edges[-1])
     sides = [(bins.events, BLUE, "right"), (bins.others, ORANGE, "wrong")]
     if found.event:
@@ -68,16 +70,6 @@ def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     legend(ax, "upper center")
-
-
-def _by_log_odds(view: ClassView) -> tuple[Floats, Bins]:
-    """Edges as probabilities, and the bins between them. The two outer bins take the tails."""
-    ends = np.clip(view.curve.thresholds[1:], 1e-9, 1 - 1e-9)
-    ends = ends[[-1, 0]] if len(ends) < 100 else ends[[-3, 2]]
-    low, high = np.log(ends) - np.log1p(-ends) + (-0.2, 0.2)
-    edges = np.linspace(low, high, len(HISTOGRAM_EDGES))
-    bins = view.log_odds.fold(lambda part: Bins.of(part, edges[1:-1], sigmoid(part.values)))
-    return sigmoid(edges), bins
 
 
 def confusion(ax: Axes, found: Evaluation, name: str | None = None) -> None:

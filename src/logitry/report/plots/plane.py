@@ -70,7 +70,8 @@ def _projected(axes: Floats, units: Floats, batch: Batch) -> list[tuple[Floats, 
 
 def _histograms(ax: Axes, values: Floats, labels: Ints, weights: Floats, names: list[str]) -> None:
     low, high = np.quantile(values, [0.001, 0.999])
-    edges = np.linspace(low - 0.5, high + 0.5, int(np.clip(3 * len(values) ** 0.5, 20, 60)))
+    fewest = np.unique_counts(labels).counts.min()
+    edges = np.linspace(low - 0.5, high + 0.5, int(np.clip(1.5 * fewest**0.5, 20, 60)))
     for place, colour in zip(np.unique(labels)[: len(COLOURS)], COLOURS, strict=False):
         own = labels == place
         heights = np.histogram(values[own], edges, weights=weights[own])[0]
