@@ -42,10 +42,8 @@ def legend(ax: Axes, where: str, **options: Any) -> None:
     count = len(ax.get_legend_handles_labels()[1])
     size = "x-small" if count > 4 else "small"
     style = {"framealpha": 0.85, "edgecolor": "none", "handlelength": 1.3, "labelspacing": 0.3}
-    if where == BESIDE:
-        ax.legend(loc=(1.02, 0), fontsize=size, **(style | options)).set_gid(BESIDE)
-    else:
-        ax.legend(loc=where, fontsize=size, **(style | options))
+    place: Any = (1.02, 0) if where == BESIDE else where
+    ax.legend(loc=place, fontsize=size, **(style | options)).set_gid(where)
 
 
 def name_rows(ax: Axes, labels: Iterable[str]) -> None:
