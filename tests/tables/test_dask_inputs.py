@@ -173,6 +173,32 @@ def test_the_input_is_computed_once_and_with_its_labels():
     assert sorted(calls) == [80, 120]
 
 
+SHUFFLES = {
+    "sort": lambda frame: frame.sort_values("key"),
+    "merge": lambda frame: frame.merge(frame[frame["x"] < 9][["key"]], on="key", broadcast=False),
+}
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES.values(), ids=SHUFFLES)
+def test_a_shuffled_frame_meets_its_own_labels_or_is_refused(shuffle):
+    x = np.arange(400)
+    frame = shuffle(dd.from_pandas(pd.DataFrame({"x": x, "y": x % 2, "key": x % 9}), 4))
+    stored, model = frame.persist(), lg.GaussianNB().fit(frame, "y")
+    for pair in (frame[["x"]], frame["y"]), (stored[["x"]], stored["y"].compute()):
+        values, labels, *_ = rows_of(read(*pair)).T
+        assert_array_equal(values % 2, labels)
+
+    for call in (
+        lambda: read(frame[["x"]], frame["y"].compute()),
+        lambda: read(frame[["x"]], frame["y"].values),
+        lambda: read(frame[["x"]].values, frame["y"].values),
+        lambda: model.predict(frame),
+        lambda: lg.metrics.roc_auc_score(frame["y"], frame["x"].values),
+    ):
+        with pytest.raises(InputError, match="persist"):
+            call()
+
+
 def test_merges_keep_the_order_of_the_rows_through_a_tree():
     batches = read(da.from_array(X, (2, 4)), Y).batches
     assert len(X) // 2 > FAN_IN

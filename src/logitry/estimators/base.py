@@ -69,7 +69,7 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
 
     def _keep(self, model: Classifier) -> Self:
         """End a fit. A warning raised as an error leaves the estimator as it was."""
-        warn(model.notices, stacklevel=4)
+        warn(model.notices if self._warns else (), stacklevel=4)
         self.model_ = model
         return self
 

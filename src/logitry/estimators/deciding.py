@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import clone
 
-from logitry.errors import InputError, LogitryWarning, warn
+from logitry.errors import InputError, warn
 from logitry.metrics.uncertainty import WeightKind, check_weights
 from logitry.models.classifier import Classifier
 from logitry.tables.dataset import Dataset, conform, prepare
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
 class DecidingMixin:
     model_: Any
     _model: Any
+    # Filtering the warnings instead would silence other threads too.
+    _warns = True
 
     def decide(
         self,
@@ -111,8 +112,9 @@ class DecidingMixin:
 
     def _refitted(self, dataset: Dataset) -> Any:
         """The fit itself has already warned of these rows."""
-        with warnings.catch_warnings(action="ignore", category=LogitryWarning):
-            return clone(self).fit(dataset, None).model_
+        again = clone(self)
+        again._warns = False
+        return again.fit(dataset, None).model_
 
 
 def _require_rows_of_fit(model: Classifier, dataset: Dataset) -> None:

@@ -17,7 +17,7 @@ from logitry.blocks.compiled import CompiledBlock
 from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError
 from logitry.tables.cells import as_levels
-from logitry.tables.cluster.pieces import Pieces, in_whole_rows, stored
+from logitry.tables.cluster.pieces import Pieces, in_whole_rows, require_fixed_order, stored
 from logitry.tables.cluster.results import lazy_array, lazy_scores
 from logitry.tables.cluster.table import DaskTable
 from logitry.tables.cluster.tasks import Partition
@@ -41,6 +41,8 @@ def open_dask(data: Any, request: Request) -> Source:
     doubtful = [name for name in texts if request.kinds.get(name) != "category"]
     if source.is_named:
         data, request = _narrowed(data, request)
+    for collection in _paired_by_position(data, given, request.lazy):
+        require_fixed_order(collection)
     is_lazy = request.lazy and not given and not doubtful
     x, beside = (Pieces.of(in_whole_rows(data)), {}) if is_lazy else _aligned(data, given)
     if x.lengths is None:
@@ -107,6 +109,15 @@ def _texts(data: Any, source: Source, request: Request) -> dict[str, bool]:
         for name, dtype in dtypes.items()
         if dtype.kind in "OUST"
     }
+
+
+def _paired_by_position(data: Any, given: Mapping[str, Any], has_results: bool) -> list[Any]:
+    """The collections whose rows must meet values that are computed at another time."""
+    paired = [data, *given.values()]
+    collections = [*filter(dask.is_dask_collection, paired)]
+    frames = [each for each in collections if not hasattr(each, "numblocks")]
+    is_one_computation = len(paired) in (1, len(frames))
+    return collections if has_results or not is_one_computation else []
 
 
 def _aligned(data: Any, given: Mapping[str, Any]) -> tuple[Pieces, dict[str, list[Any]]]:

@@ -12,12 +12,24 @@ import dask
 import numpy as np
 from dask.core import flatten
 from dask.task_spec import Alias, Task, TaskRef
+from dask.utils import get_default_shuffle_method, key_split
 from distributed import Future
 
+from logitry.errors import InputError
 from logitry.tables.cluster.tasks import Graph, gather, start, unique_name
 
 # Reading few columns, Dask would join partitions, and results would no longer match the frame's.
 _SAME_PARTITIONS = {"optimization.tune.active": False}
+
+
+def require_fixed_order(collection: Any) -> None:
+    """Dask's other shuffles are repeatable, but the one through disk keeps the order of arrival."""
+    if any(key_split(key) == "zpartd" for key in Pieces.of(collection).graph):
+        raise InputError(
+            "These rows come from a Dask shuffle (a merge, sort, set_index or the like), which "
+            "puts them in another order each time, so labels or predictions would meet the wrong "
+            "rows. Call `frame = frame.persist()` first, and take all columns from that."
+        )
 
 
 def in_whole_rows(collection: Any) -> Any:
@@ -93,7 +105,11 @@ def stored(collections: Sequence[Any]) -> list[Pieces]:
     # Dask optimises arrays and frames apart, and warns if it is given both.
     arrays = [in_whole_rows(each) if hasattr(each, "numblocks") else None for each in collections]
     frames = [None if hasattr(each, "numblocks") else each for each in collections]
-    with dask.config.set(_SAME_PARTITIONS):
+    # Dask may give each frame a shuffle of its own, so it must be one that is repeatable.
+    method = get_default_shuffle_method()
+    if method == "disk" and len(collections) > 1:
+        method = "tasks"
+    with dask.config.set(_SAME_PARTITIONS | {"dataframe.shuffle.method": method}):
         pairs = zip(dask.persist(*arrays), dask.persist(*frames), strict=True)
     kept = [Pieces.of(frame if array is None else array) for array, frame in pairs]
 
