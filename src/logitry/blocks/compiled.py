@@ -12,6 +12,9 @@ from logitry.arrays import Floats
 from logitry.blocks.block import Block, ColumnSummary, Fused
 from logitry.blocks.dense import DenseBlock
 
+# From so many terms up, a tile of whole rows that stays cached has too few rows to be quick.
+_WIDE = 1000
+
 
 def numpy_block(x: NDArray[Any], *, compiled: bool) -> DenseBlock:
     return CompiledBlock(x) if compiled else DenseBlock(x)
@@ -32,6 +35,22 @@ class CompiledBlock(DenseBlock):
         multiply_all(fused.layout, np.empty((len(coef), fused.tile_rows)), logits)
         return logits
 
+    def transposed_times(self, values: Floats) -> Floats:
+        (count, n_rows), n_terms = values.shape, self.shape[1]
+        if self.centre is None or n_terms < _WIDE:
+            return super().transposed_times(values)
+        flat, stride, by_rows = self.flattened()
+        if not by_rows:
+            step = max(2**16 // max(n_rows, 1), 8)
+            slabs = (slice(start, start + step) for start in range(0, n_terms, step))
+            return np.hstack([values @ (self.x[:, slab] - self.centre[slab]) for slab in slabs])
+        from logitry.kernels.panels import add_centred_combinations
+
+        padded = np.pad(values, [(0, -count % 3), (0, -n_rows % 4)]).copy()
+        sums = np.zeros((len(padded), n_terms))
+        add_centred_combinations(padded, flat, stride, n_rows, np.array(self.centre), sums)
+        return sums[:count]
+
     def grams(self, weights: Floats, *, rough: bool = False) -> Floats:
         if self._has_many_pairs(weights):
             return super().grams(weights, rough=rough)
@@ -46,8 +65,8 @@ class CompiledBlock(DenseBlock):
         n_rows, n_terms = self.shape
         centre = np.zeros((1, n_terms)) if self.centre is None else np.array(self.centre)[None]
         # Each tile costs a pass over the result too, so it must be the larger of the two.
-        step = max(min(max(2**16 // (1 + n_terms), n_terms), n_rows), 1)
-        buffer: NDArray[Any] = np.empty(step * (1 + n_terms), np.float32 if rough else np.float64)
+        step = max(min(max(2**16 // (1 + n_terms), 2 * n_terms), n_rows), 1)
+        buffer: NDArray[Any] = np.empty(step * (2 + n_terms), np.float32 if rough else np.float64)
         one_class = np.zeros(step, np.int32)
         grams = np.zeros((len(weights), 1 + n_terms, 1 + n_terms))
         for gram, row in zip(grams, weights, strict=True):
@@ -56,12 +75,13 @@ class CompiledBlock(DenseBlock):
                 rows = weighted[start : start + step]
                 roots = np.sqrt(row[rows])
                 shape = (len(rows), 1 + n_terms) if by_rows else (1 + n_terms, len(rows))
-                tile = buffer[: len(rows) * (1 + n_terms)].reshape(shape)
-                gather_residuals(flat, stride, by_rows, rows, one_class, roots, centre, tile)
+                size, border = len(rows) * (1 + n_terms), 1 if by_rows else len(rows)
+                terms = buffer[border : border + size].reshape(shape)
+                gather_residuals(flat, stride, by_rows, rows, one_class, roots, centre, terms)
+                tile = buffer[:size].reshape(shape)
                 tile = tile if by_rows else tile.T
-                tile[:, -1] = roots
+                tile[:, 0] = roots
                 gram += tile.T @ tile
-            gram[...] = np.roll(gram, 1, axis=(0, 1))
         return grams
 
     @property

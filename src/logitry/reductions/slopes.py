@@ -26,9 +26,13 @@ class Slopes:
             only = Slope.of(batch, coefs[0])
             return cls(np.array([only.loss]), only.gradient[None])
         stacked, block = coefs.reshape(-1, width), batch.block
-        if n_scores == 1 and (fused := block.fused(stacked[:, 1:])):
+        if width > 1000 and 0 < len(used := stacked[:, 1:].any(axis=0).nonzero()[0]) < width / 10:
+            logits = block.select(used).times(stacked[:, 1 + used])
+        elif n_scores == 1 and (fused := block.fused(stacked[:, 1:])):
             return cls._swept(batch, stacked, fused)
-        logits = block.times(stacked[:, 1:]) + block.put(stacked[:, :1])
+        else:
+            logits = block.times(stacked[:, 1:])
+        logits = logits + block.put(stacked[:, :1])
         offset, weights = 0.0 if batch.offset is None else batch.offset, batch.weights
         each = [
             losses_and_residuals(batch, logits[first : first + n_scores, :] + offset)

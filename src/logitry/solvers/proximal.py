@@ -1,30 +1,29 @@
-"""Proximal quasi-Newton: step to the penalised minimum of a model, and correct the model.
-
-A solver here is a generator, which yields the coefficients that it wants evaluated. Several can
-then share each pass over the rows.
-"""
+"""Proximal quasi-Newton: step to the penalised minimum of a model, and correct the model."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from logitry.arrays import Floats, Ints
+from logitry.solvers.lockstep import Search
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
 from logitry.solvers.quadratic import Quadratic
 from logitry.solvers.quasi_newton import outlook
 
-T = TypeVar("T")
-Asking: TypeAlias = Generator[Floats, Point, T]
+# A gap this small is lost in the gradient's rounding.
+_ROUNDING = 1e-26
 
 
 class Rung(NamedTuple):
-    """A way to model the loss at some coefficients, and its cost in evaluations."""
+    """A way to model the loss at some coefficients."""
 
-    cost: float
+    cost: float  # in evaluations
+    error: float  # the share by which it misses the curvature, even when it is new
     build: Callable[[Floats], Quadratic]
 
 
@@ -35,7 +34,11 @@ class Loss(Protocol):
     def lanes(self) -> int:
         """How many evaluations are worth making at once."""
 
-    def at_each(self, coefs: Sequence[Floats]) -> list[Point]: ...
+    @property
+    def most_selected(self) -> int:
+        """With more columns than this in use, it is better to use them all."""
+
+    def at_each(self, coefs: Floats) -> list[Point]: ...
 
     def ladder(self) -> Sequence[Rung]:
         """From the model to start with, to the best."""
@@ -44,37 +47,21 @@ class Loss(Protocol):
         """With all other coefficients held at zero. The first column is always among these."""
 
 
-def together(loss: Loss, solvers: Sequence[Asking[T]]) -> list[T]:
-    """Run the solvers in step, and return their results."""
-    results: dict[int, T] = {}
-    answers: dict[int, Point | None] = dict.fromkeys(range(len(solvers)))
-    while True:
-        wanted = {}
-        for place, answer in answers.items():
-            try:
-                solver = solvers[place]
-                wanted[place] = next(solver) if answer is None else solver.send(answer)
-            except StopIteration as end:
-                results[place] = end.value
-        if not wanted:
-            return [results[place] for place in range(len(solvers))]
-        answers = dict(zip(wanted, loss.at_each(list(wanted.values())), strict=True))
-
-
 class Walker:
     """Solves for one penalty after another, each from the last one's point and model."""
 
-    def __init__(self, ladder: Sequence[Rung], here: Point, stop: Stop) -> None:
-        self._ladder, self._here, self._stop = ladder, here, stop
-        self._build(0)
+    def __init__(self, ladder: Sequence[Rung], stop: Stop) -> None:
+        self._ladder, self._stop = ladder, stop
 
-    def follow(self, penalties: Sequence[ElasticNet]) -> Asking[list[Solution]]:
+    def follow(self, start: Floats, penalties: Sequence[ElasticNet]) -> Search[list[Solution]]:
+        self._here = yield start
+        self._build(0)
         solutions = []
         for penalty in penalties:
             solutions.append((yield from self._solve(penalty)))
         return solutions
 
-    def _solve(self, penalty: ElasticNet) -> Asking[Solution]:
+    def _solve(self, penalty: ElasticNet) -> Search[Solution]:
         values = [self._here.value + penalty(self._here.coef)]
         decreases: list[float] = []
         for iteration in range(self._stop.max_iter):
@@ -83,16 +70,20 @@ class Walker:
             coef, _, gradient = self._here
             target = self._model.minimiser(coef, gradient, penalty)
             slope = float(np.vdot(gradient, target - coef)) + penalty.change(coef, target)
-            decreases.append(-slope / 2)
+            decreases.append(abs(slope) / 2)
             left, _ = outlook(decreases, self._model.is_whole)
-            if left <= max(self._stop.gap(values[-1]), 1e-26):
+            if left <= max(self._stop.gap(values[-1]), _ROUNDING):
                 return Solution(Status.CONVERGED, target, [*values, values[-1] + slope / 2])
-            if not (yield from self._advance(target, slope, penalty)):
+            if slope < 0 and (yield from self._advance(target, slope, penalty)):
+                values.append(self._here.value + penalty(self._here.coef))
+            elif self._built_at is self._here and self._rung == len(self._ladder) - 1:
                 return Solution(Status.STALLED, coef, values)
-            values.append(self._here.value + penalty(self._here.coef))
+            else:
+                self._build(len(self._ladder) - 1)
+                decreases = []
         return Solution(Status.ITERATION_LIMIT, self._here.coef, values)
 
-    def _advance(self, target: Floats, slope: float, penalty: ElasticNet) -> Asking[bool]:
+    def _advance(self, target: Floats, slope: float, penalty: ElasticNet) -> Search[bool]:
         """Move to the target if that helps, and else part of the way."""
         here, length = self._here, 1.0
         for _ in range(40):
@@ -111,19 +102,22 @@ class Walker:
 
     def _renew(self, iteration: int) -> bool:
         """Like renting before buying: pay for a new model once the old has cost about as much."""
-        better = self._best_within(2 * (iteration - 5))
-        if better > self._rung and self._age >= 4:
-            self._build(better)
-        elif self._age >= self._ladder[self._rung].cost / 2 and self._is_stale(iteration):
+        cost, error, _ = self._ladder[self._rung]
+        if self._rung + 1 < len(self._ladder) and self._age >= 3:
+            if iteration >= 8 + self._ladder[self._rung + 1].cost / 2:
+                self._build(self._rung + 1)
+                return True
+        if self._age >= cost / 2 and self._drift() > error:
             self._build(self._rung)
-        return self._age == 0 and self._model.is_whole
+            return True
+        return False
 
-    def _is_stale(self, iteration: int) -> bool:
-        return self._model.is_whole or self._age >= max(iteration / 2, 3 if iteration else 10)
-
-    def _best_within(self, budget: float) -> int:
-        return max((at for at, rung in enumerate(self._ladder) if rung.cost <= budget), default=0)
+    def _drift(self) -> float:
+        """About the share by which the curvature has changed, since the model was built."""
+        now, then = self._here, self._built_at
+        bend = np.vdot(now.coef - then.coef, now.gradient - then.gradient)
+        return math.sqrt(abs(bend) / max(now.value, 1e-300))
 
     def _build(self, rung: int) -> None:
-        self._rung, self._age = rung, 0
+        self._rung, self._age, self._built_at = rung, 0, self._here
         self._model = self._ladder[rung].build(self._here.coef)

@@ -12,9 +12,6 @@ from logitry.solvers.penalty import ElasticNet
 
 # A coefficient leaves zero only if its slope beats the penalty by more than rounding.
 _MARGIN = 1 + 1e-11
-# Up to here, exact solves are over before the compiler would have loaded.
-_MOST_UNCOMPILED = 128
-_MOST_SWEEPS = 300
 _SECANTS = 10
 
 
@@ -46,6 +43,8 @@ class Quadratic(ABC):
         is_free, is_solved = l1 == 0, False
         for _ in range(20 + len(x) if self.is_whole else 4):
             entering = (x == 0) & (np.abs(slope) > l1 * _MARGIN) & ~is_free
+            # Most that pull now will stop once the others have moved, and a whole model knows it.
+            entering &= is_solved or not self.is_whole
             if is_solved and not entering.any():
                 return
             signs = np.where(entering, -np.sign(slope), np.sign(x)) * ~is_free
@@ -75,39 +74,39 @@ class Quadratic(ABC):
             length = max(min(length / 3, arrivals[arrivals < length].max()), first)
 
 
-class Whole(Quadratic):
-    """A matrix, which it takes over. `rounding` is the relative error in its entries."""
+class Matrix(Quadratic):
+    """The whole curvature, which it takes over. `rounding` is the relative error in its entries."""
 
     is_whole = True
 
     def __init__(self, matrix: Floats, rounding: float) -> None:
-        self._matrix, self._damping = matrix, 1e-11 + 10 * rounding
-        self._diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
-        np.maximum(self._diagonal * (1 + self._damping), 1e-30, out=self._diagonal)
+        self._matrix = matrix
+        diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
+        # Damping gives every face a solution, and leaves the optimum where it is.
+        np.maximum(diagonal * (1 + 1e-11 + 10 * rounding), 1e-30, out=diagonal)
 
     def times(self, step: Floats) -> Floats:
         return self._matrix @ step
 
     def solve(self, face: Mask, ridge: Floats, slope: Floats) -> Floats:
-        part, solved = self._matrix[face][:, face].copy(), np.zeros_like(slope)
-        part.reshape(-1)[:: len(part) + 1] += ridge[face]
-        solved[face] = np.linalg.solve(part, slope[face])
+        solved = np.zeros_like(slope)
+        solved[face] = np.linalg.solve(self._among(face, ridge), slope[face])
         return solved
 
     def learn(self, step: Floats, change: Floats) -> None:
         expected = self.times(step)
         found, foreseen = step @ change, step @ expected
         if 0 < foreseen / 100 < found:
-            both = np.stack([change, expected])
-            self._matrix += (both.T / [found, -foreseen]) @ both
+            self._add(change / np.sqrt(found), 1.0)
+            self._add(expected / np.sqrt(foreseen), -1.0)
 
-    def _descend(self, x: Floats, slope: Floats, l1: Floats, l2: Floats) -> None:
-        if len(x) > _MOST_UNCOMPILED:
-            from logitry.kernels.coordinates import descend_coordinates
+    def _add(self, vector: Floats, sign: float) -> None:
+        self._matrix += np.outer(sign * vector, vector)
 
-            if descend_coordinates(self._matrix, x, slope, l1, l2, 1e-5, _MOST_SWEEPS):
-                return
-        super()._descend(x, slope, l1, l2)
+    def _among(self, face: Mask, ridge: Floats) -> Floats:
+        part = self._matrix.compress(face, axis=0).compress(face, axis=1)
+        part.reshape(-1)[:: len(part) + 1] += ridge[face]
+        return part
 
 
 class LowRank(Quadratic):

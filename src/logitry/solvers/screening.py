@@ -2,85 +2,80 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints
+from logitry.arrays import Floats, Ints, Mask
+from logitry.solvers.lockstep import run_together
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
-from logitry.solvers.proximal import Loss, Walker, together
+from logitry.solvers.proximal import Loss, Walker
 
-# With so few columns, leaving some out would save nothing.
-_FEW_COLUMNS = 128
-_FEWEST_NEWCOMERS = 40
 _RUN = 6
+# A column joins the working set once it is expected to pull this hard.
+_LIKELY = 0.85
 # A column that is left out may pull this much harder than its penalty, for the solver's error.
 _SLACK = 1 + 1e-7
 
 
 def solve_each(
-    loss: Loss, start: Point, penalties: Sequence[ElasticNet], stop: Stop
+    loss: Loss, here: Point, penalties: Sequence[ElasticNet], stop: Stop, fewest: int = 40
 ) -> Iterator[Solution]:
-    """The optimum under each penalty. They must fall, and `start` must be sparse."""
-    if start.coef.shape[1] <= _FEW_COLUMNS or not penalties[0].l1.any():
-        yield from _in_lanes(loss, start, penalties, stop)
-        return
-    here, done, columns = start, 0, np.zeros(1, np.intp)
+    """The optimum under each penalty. They must fall, and the start must be sparse."""
+    columns, done = np.zeros(1, np.intp), 0
     values: list[float] = []
+    pulls: deque[Floats] = deque(maxlen=_RUN + 1)
     while done < len(penalties):
         run = penalties[done : done + _RUN]
-        columns = np.union1d(columns if values else columns[:1], _likely(here, run[-1]))
-        part = Point(here.coef[:, columns], here.value, here.gradient[:, columns])
-        walker = Walker((working := loss.select(columns)).ladder(), part, stop)
-        [found] = together(working, [walker.follow([each.select(columns) for each in run])])
-        points = loss.at_each([_widened(each.coef, columns, here.coef) for each in found])
-        for penalty, solution, here in zip(run, found, points, strict=True):
-            values = values[:-1] + solution.values
-            is_short = np.delete(_pull(here, penalty), columns).max(initial=0) > _SLACK
+        is_used = here.coef.any(axis=0) | (run[0].l1 == 0)
+        # Columns stay for as long as one penalty is unsolved, so that the search cannot go round.
+        is_used[columns if values else 0] = True
+        pull = _pull(here, run[-1])
+        if len(pulls) > _RUN:
+            pull = np.maximum(2 * pulls[-1] - pulls[0], _pull(here, run[0]) * bool(values))
+        columns = _with_newcomers(is_used, pull, fewest)
+        if len(columns) > loss.most_selected:
+            yield from _in_lanes(loss, here.coef, penalties[done:], stop)
+            return
+        narrowed = [penalty.select(columns) for penalty in run]
+        found = _in_lanes(loss.select(columns), here.coef[:, columns], narrowed, stop)
+        coefs = np.zeros((len(run), *here.coef.shape))
+        coefs[:, :, columns] = [solution.coef for solution in found]
+        for penalty, solution, here in zip(run, found, loss.at_each(coefs), strict=True):
+            values, pull = values[:-1] + solution.values, _pull(here, penalty)
+            is_short = np.delete(pull, columns).max(initial=0) > _SLACK
             if is_short and len(values) <= stop.max_iter:
                 break
             status = Status.ITERATION_LIMIT if is_short else solution.status
             yield replace(solution, status=status, coef=here.coef, values=values)
             done, values = done + 1, []
+            pulls.append(pull)
 
 
 def _in_lanes(
-    loss: Loss, start: Point, penalties: Sequence[ElasticNet], stop: Stop
-) -> Iterator[Solution]:
+    loss: Loss, start: Floats, penalties: Sequence[ElasticNet], stop: Stop
+) -> list[Solution]:
     """Cut the path into stretches that share their passes over the rows."""
     count, ladder = min(loss.lanes, -(-len(penalties) // 4)), loss.ladder()
-    cuts = [len(penalties) * lane // count for lane in range(count + 1)]
-    solvers = [
-        Walker(ladder, start, stop).follow(penalties[first:last]) for first, last in pairwise(cuts)
-    ]
-    for stretch in together(loss, solvers):
-        yield from stretch
+    cuts = pairwise(len(penalties) * lane // count for lane in range(count + 1))
+    searches = (Walker(ladder, stop).follow(start, penalties[first:last]) for first, last in cuts)
+    return list(chain(*run_together(searches, loss.at_each, count)))
 
 
 def _pull(here: Point, penalty: ElasticNet) -> Floats:
-    """Each column's steepest slope over its penalty. At an optimum, none is above 1."""
-    slopes = np.abs(here.gradient).max(axis=0)
-    pull: Floats = np.divide(
-        slopes, penalty.l1, np.where(slopes, np.inf, 0.0), where=penalty.l1 > 0
-    )
+    """Each penalised column's steepest slope over its penalty. Past 1, it cannot stay at zero."""
+    pull: Floats = np.abs(here.gradient).max(axis=0) / np.where(penalty.l1 > 0, penalty.l1, np.inf)
     return pull
 
 
-def _likely(here: Point, penalty: ElasticNet) -> Ints:
-    """The columns in use, and those that pull hardest to join them."""
-    is_used, pull = here.coef.any(axis=0), _pull(here, penalty)
-    is_used |= pull == np.inf
-    newcomers = np.flatnonzero(~is_used & (pull > 0.9))
-    most = max(_FEWEST_NEWCOMERS, int(is_used.sum()))
+def _with_newcomers(is_used: Mask, pull: Floats, fewest: int) -> Ints:
+    """The columns in use, and up to as many again that pull hardest to join them."""
+    newcomers = np.flatnonzero(~is_used & (pull > _LIKELY))
+    most = max(fewest, np.count_nonzero(is_used))
     if len(newcomers) > most:
         newcomers = newcomers[np.argpartition(-pull[newcomers], most)[:most]]
-    return np.append(np.flatnonzero(is_used), newcomers)
-
-
-def _widened(coef: Floats, columns: Ints, like: Floats) -> Floats:
-    whole = np.zeros_like(like)
-    whole[:, columns] = coef
-    return whole
+    return np.union1d(np.flatnonzero(is_used), newcomers)

@@ -57,7 +57,9 @@ class Lasso:
     def solve(self, alphas: Sequence[float], l1_ratio: float) -> Iterator[Solution]:
         """`alphas` must fall."""
         penalties = [self.penalty(alpha, l1_ratio) for alpha in alphas]
-        return solve_each(self.loss, self.start, penalties, self.stop)
+        # The more rows, the more terms a model keeps, and the dearer a round of screening.
+        fewest = max(self.null.objective.rows.count // 50, 40)
+        return solve_each(self.loss, self.start, penalties, self.stop, fewest)
 
     def fit(self, alpha: float, l1_ratio: float) -> Fit:
         [solution] = self.solve([alpha], l1_ratio)
@@ -75,7 +77,7 @@ def _fit_free_terms(dataset: Dataset, design: Design, free: Mask, stop: Stop) ->
         fit = Fit(whole, Solution(Status.CONVERGED, coef, []), constant, np.zeros_like(free))
         if dataset.schema.has_offset:
             alone = WorkingLoss(whole).select(np.zeros(1, np.intp))
-            [start], none = alone.at_each([coef[:, :1]]), ElasticNet(*np.zeros((2, 1)))
+            [start], none = alone.at_each(coef[None, :, :1]), ElasticNet(*np.zeros((2, 1)))
             [intercepts] = solve_each(alone, start, [none], stop)
             coef[:, :1] = intercepts.coef
         return fit

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,8 +15,14 @@ from logitry.models.logistic.objective import MOST_DENSE, LogLoss
 from logitry.reductions.slopes import Slopes
 from logitry.solvers.objective import Point
 from logitry.solvers.proximal import Rung
-from logitry.solvers.quadratic import LowRank, Whole
+from logitry.solvers.quadratic import LowRank, Matrix
 from logitry.solvers.quasi_newton import FIRST_BUDGET
+from logitry.tables.gathering import gathered
+
+# Up to this size, solving afresh each time is quicker than keeping a factor, or importing SciPy.
+_MOST_UNFACTORED = 128
+# Nanoseconds of products below which selected rows are best worked on here, as one batch.
+_GATHERED_COST = 2e6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,23 +35,35 @@ class WorkingLoss:
     def lanes(self) -> int:
         return 9 if self.loss.sample is not None and self.loss.n_scores == 1 else 1
 
-    def at_each(self, coefs: Sequence[Floats]) -> list[Point]:
+    @property
+    def most_selected(self) -> int:
+        """Tall data are never copied, since their curvature is cheap on a sample."""
+        width = len(self.loss.ridge)
+        return 0 if self.loss.sample or width <= _MOST_UNFACTORED else width // 2
+
+    def at_each(self, coefs: Floats) -> list[Point]:
         rows, scale = self.loss.rows, self.loss.inverse_scale
-        sums = rows.fold(partial(Slopes.of, coefs=np.array(coefs) * scale))
+        sums = rows.fold(partial(Slopes.of, coefs=coefs * scale))
         values, gradients = sums.loss / rows.weight, sums.gradient * (scale / rows.weight)
         return list(map(Point, coefs, values.tolist(), gradients))
 
     def ladder(self) -> list[Rung]:
         loss = self.loss
-        evaluation = loss.pass_cost / min(self.lanes, 3)
-        crude = Rung(2.0, lambda coef: LowRank(loss.diagonal(coef)))
+        evaluation = loss.pass_cost / min(self.lanes, 3) + 2 * loss.size**2
+        crude = Rung(4.0, 0.3, lambda coef: LowRank(loss.diagonal(coef)))
         if loss.size > MOST_DENSE:
             return [crude]
-        exact = Rung(loss.hessian_cost / evaluation, partial(_whole, loss, False))
+        cost = loss.hessian_cost / evaluation
+        exact = Rung(cost, 1e-4, partial(_matrix, loss, False))
         if loss.sample is not None:
-            sampled = loss.on_sample()
-            return [Rung(sampled.hessian_cost / evaluation, partial(_whole, sampled, True)), exact]
-        return [exact] if exact.cost <= FIRST_BUDGET else [crude, exact]
+            sampled, error = loss.on_sample(), math.sqrt(loss.size / loss.sample.count)
+            cost = sampled.hessian_cost / evaluation
+            return [Rung(cost, error, partial(_matrix, sampled, True)), exact]
+        if loss.size <= _MOST_UNFACTORED:
+            return [exact]
+        rough = Rung(cost, 1e-2, partial(_matrix, loss, True))
+        is_cheap = cost <= FIRST_BUDGET or loss.rows.count < 20 * loss.size < 30_000
+        return [rough, exact] if is_cheap else [crude, rough, exact]
 
     def select(self, columns: Ints) -> WorkingLoss:
         return WorkingLoss(select_terms(self.loss, columns))
@@ -66,6 +84,8 @@ def select_terms(loss: LogLoss, columns: Ints) -> LogLoss:
 def select_rows(rows: Rows, terms: Ints) -> Rows:
     batches = rows.batches.map(partial(_selected, terms)).keep()
     product_cost, gram_cost = batches.fold(lambda batch: np.array(batch.block.costs))
+    if product_cost < _GATHERED_COST:
+        batches = gathered(batches, math.inf)
     return Rows(batches, rows.count, rows.weight, product_cost, gram_cost)
 
 
@@ -73,5 +93,10 @@ def _selected(terms: Ints, batch: Batch) -> Batch:
     return batch.with_block(batch.block.select(terms))
 
 
-def _whole(loss: LogLoss, rough: bool, coef: Floats) -> Whole:
-    return Whole(loss.hessian(coef, rough=rough), 1e-7 if rough else 0.0)
+def _matrix(loss: LogLoss, rough: bool, coef: Floats) -> Matrix:
+    hessian, rounding = loss.hessian(coef, rough=rough), 1e-7 if rough else 0.0
+    if loss.size <= _MOST_UNFACTORED:
+        return Matrix(hessian, rounding)
+    from logitry.solvers.factored import Factored
+
+    return Factored(hessian, rounding)
