@@ -101,6 +101,22 @@ def test_every_point_of_a_path_is_optimal(shape, l1_ratio):
     assert path_violation(X, y, path) < 2e-6
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_descent_down_sparse_columns_is_optimal(n_classes, fit_intercept):
+    X, y = counts(900, 2000, n_classes)
+    rng = np.random.default_rng(4)
+    far = 1e3 * fit_intercept + rng.normal(size=(900, 1))
+    X = sparse.hstack([X, X[:, :30], far], format="csr", dtype=np.float32)
+    offset = rng.normal(size=900 if n_classes == 2 else (900, n_classes))
+    more = {"sample_weight": rng.integers(0, 4, 900), "offset": offset}
+    more["fit_intercept"] = fit_intercept
+    path = lg.logistic_path(X, y, alphas=[0.02, 0.01, 0.002], **more)
+    assert path.converged.all()
+    assert path.n_kept[-1] > 200
+    assert path_violation(X, y, path, **more) < 1e-7
+
+
 @pytest.mark.parametrize("shape", ["small", "small softmax", "wide"])
 def test_a_path_starts_where_the_first_term_enters(shape):
     X, y = SHAPES[shape]()

@@ -110,6 +110,10 @@ class Block(ABC):
         """These rows and then the others', as one block. None where they cannot be joined."""
         return None
 
+    def compressed(self) -> tuple[Any, Floats] | None:
+        """A CSR matrix and the centre to take from it. None unless the rows are stored so."""
+        return None
+
     def put(self, values: Any) -> Array:
         """Move a NumPy array to where the rows live."""
         return values

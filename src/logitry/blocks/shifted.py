@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +69,10 @@ class Shifted(Block):
     def above(self, others: Sequence[Block]) -> Block | None:
         inner = self.inner.above([getattr(other, "inner", other) for other in others])
         return inner and Shifted(inner, self.centre)
+
+    def compressed(self) -> tuple[Any, Floats] | None:
+        inner = self.inner.compressed()
+        return inner and (inner[0], inner[1] + self.centre)
 
     def put(self, values: Array) -> Array:
         return self.inner.put(values)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from logitry.arrays import Floats, Ints
 from logitry.blocks.block import Block, ColumnSummary, Fused
@@ -136,6 +137,15 @@ class SparseBlock(Block):
 
     def select(self, terms: Ints) -> SparseBlock:
         return SparseBlock(self.csr[:, terms], self.compiled)
+
+    def above(self, others: Sequence[Block]) -> SparseBlock | None:
+        alike = [other.csr for other in others if isinstance(other, SparseBlock)]
+        if len(alike) < len(others):
+            return None
+        return SparseBlock(vstack([self.csr, *alike], format="csr"), self.compiled)
+
+    def compressed(self) -> tuple[Any, Floats]:
+        return self.csr, np.zeros(self.shape[1])
 
     def dense(self) -> Floats:
         return np.asarray(self.csr.toarray(), np.float64)

@@ -49,10 +49,11 @@ def assemble_hessian(grams: Floats, n_scores: int) -> Floats:
         return only
     width = grams.shape[1]
     first, second = np.triu_indices(n_scores, 1)
-    hessian = np.zeros((n_scores, width, n_scores, width))
+    hessian = np.empty((n_scores, width, n_scores, width))
     hessian[first, :, second, :] = hessian[second, :, first, :] = -grams
     each = np.arange(n_scores)
-    hessian[each, :, each, :] = -hessian.sum(axis=2)
+    is_in_pair = (each[:, None] == first) | (each[:, None] == second)
+    hessian[each, :, each, :] = np.tensordot(is_in_pair.astype(float), grams, 1)
     return hessian.reshape(n_scores * width, -1)
 
 

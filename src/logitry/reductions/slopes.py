@@ -26,7 +26,8 @@ class Slopes:
             only = Slope.of(batch, coefs[0])
             return cls(np.array([only.loss]), only.gradient[None])
         stacked, block = coefs.reshape(-1, width), batch.block
-        if width > 1000 and 0 < len(used := stacked[:, 1:].any(axis=0).nonzero()[0]) < width / 10:
+        used = np.flatnonzero(stacked[:, 1:].any(axis=0))
+        if width > 1000 and 0 < len(used) < width / 10:
             logits = block.select(used).times(stacked[:, 1 + used])
         elif n_scores == 1 and (fused := block.fused(stacked[:, 1:])):
             return cls._swept(batch, stacked, fused)

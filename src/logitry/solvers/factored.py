@@ -52,8 +52,10 @@ class Factored(Matrix):
         self._face: Mask | None = None
 
     def times(self, step: Floats) -> Floats:
-        step = step.astype(self._matrix.dtype)
-        return np.add(self._matrix @ step, self._learnt.times(step), dtype=float)
+        step, used = step.astype(self._matrix.dtype), np.flatnonzero(step)
+        is_sparse = 3 * len(used) < len(step)
+        product = step[used] @ self._matrix[used] if is_sparse else self._matrix @ step
+        return np.add(product, self._learnt.times(step), dtype=float)
 
     def solve(self, face: Mask, ridge: Floats, slope: Floats) -> Floats:
         if not self._moved_to(face, ridge):

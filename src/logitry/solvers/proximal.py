@@ -12,11 +12,20 @@ from logitry.arrays import Floats, Ints
 from logitry.solvers.lockstep import Search
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
-from logitry.solvers.quadratic import Quadratic
 from logitry.solvers.quasi_newton import outlook
 
 # A gap this small is lost in the gradient's rounding.
 _ROUNDING = 1e-26
+
+
+class Model(Protocol):
+    """The loss's curvature near some coefficients."""
+
+    is_whole: bool  # whether its minimiser allows for every correlation between the columns
+
+    def minimiser(self, coef: Floats, gradient: Floats, penalty: ElasticNet) -> Floats: ...
+
+    def learn(self, step: Floats, change: Floats) -> None: ...
 
 
 class Rung(NamedTuple):
@@ -24,7 +33,7 @@ class Rung(NamedTuple):
 
     cost: float  # in evaluations
     error: float  # the share by which it misses the curvature, even when it is new
-    build: Callable[[Floats], Quadratic]
+    build: Callable[[Floats], Model]
 
 
 class Loss(Protocol):
@@ -72,6 +81,8 @@ class Walker:
             slope = float(np.vdot(gradient, target - coef)) + penalty.change(coef, target)
             decreases.append(abs(slope) / 2)
             left, _ = outlook(decreases, self._model.is_whole)
+            # A path's first step is along what the model has learnt best, so its rate flatters.
+            left = max(left, decreases[-1] * min(self._drift(), 1.0) ** 2)
             if left <= max(self._stop.gap(values[-1]), _ROUNDING):
                 return Solution(Status.CONVERGED, target, [*values, values[-1] + slope / 2])
             if slope < 0 and (yield from self._advance(target, slope, penalty)):

@@ -15,7 +15,8 @@ from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
 from logitry.solvers.proximal import Loss, Walker
 
-_RUN = 6
+# Penalties that share a working set, and the pass over all columns that checks them.
+_RUN = 9
 # A column joins the working set once it is expected to pull this hard.
 _LIKELY = 0.85
 # A column that is left out may pull this much harder than its penalty, for the solver's error.

@@ -23,6 +23,8 @@ from logitry.tables.gathering import gathered
 _MOST_UNFACTORED = 128
 # Nanoseconds of products below which selected rows are best worked on here, as one batch.
 _GATHERED_COST = 2e6
+# The same, for sparse rows to be copied column by column.
+_TRANSPOSED_COST = 1.5e7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,6 +53,10 @@ class WorkingLoss:
         loss = self.loss
         evaluation = loss.pass_cost / min(self.lanes, 3) + 2 * loss.size**2
         crude = Rung(4.0, 0.3, lambda coef: LowRank(loss.diagonal(coef)))
+        if by_column := _suits_columns(loss):
+            from logitry.models.logistic.by_column import ByColumn, Columns
+
+            crude = Rung(0.0, 1e-3, partial(ByColumn, Columns(loss)))
         if loss.size > MOST_DENSE:
             return [crude]
         cost = loss.hessian_cost / evaluation
@@ -61,9 +67,10 @@ class WorkingLoss:
             return [Rung(cost, error, partial(_matrix, sampled, True)), exact]
         if loss.size <= _MOST_UNFACTORED:
             return [exact]
-        rough = Rung(cost, 1e-2, partial(_matrix, loss, True))
+        # A new matrix needs a new factor too, and forgets what the old one had learnt.
+        rough = Rung(3 * cost, 1e-2, partial(_matrix, loss, True))
         is_cheap = cost <= FIRST_BUDGET or loss.rows.count < 20 * loss.size < 30_000
-        return [rough, exact] if is_cheap else [crude, rough, exact]
+        return [rough, exact] if is_cheap and not by_column else [crude, rough, exact]
 
     def select(self, columns: Ints) -> WorkingLoss:
         return WorkingLoss(select_terms(self.loss, columns))
@@ -91,6 +98,14 @@ def select_rows(rows: Rows, terms: Ints) -> Rows:
 
 def _selected(terms: Ints, batch: Batch) -> Batch:
     return batch.with_block(batch.block.select(terms))
+
+
+def _suits_columns(loss: LogLoss) -> bool:
+    """Whether the rows are sparse, few enough to copy, and have a dear Hessian."""
+    is_dear = loss.size > _MOST_UNFACTORED and loss.hessian_cost > 20 * loss.pass_cost
+    if not is_dear or loss.sample is not None or loss.rows.product_cost > _TRANSPOSED_COST:
+        return False
+    return loss.rows.batches.fold(lambda batch: batch.block.compressed() is not None, min)
 
 
 def _matrix(loss: LogLoss, rough: bool, coef: Floats) -> Matrix:
