@@ -57,7 +57,7 @@ class SparseBlock(Block):
                 weighted = self._with_values(self.csr.data * np.repeat(row, lengths))
                 (columns @ weighted).toarray(out=gram)
             return grams
-        step = max(2**20 // n_terms, n_terms)
+        step = max(2**20 // max(n_terms, 1), n_terms)
         for start in range(0, n_rows, step):
             rows = slice(start, start + step)
             grams += DenseBlock(self.take(rows).dense()).grams(weights[:, rows], rough=rough)

@@ -8,6 +8,7 @@ from numpy import uint64
 
 from logitry.arrays import Floats, Ints
 from logitry.kernels.compiler import REORDERED, kernel
+from logitry.kernels.links import total
 
 _MOST_SWEEPS = 200
 _SWEEPS_TO_A_FULL_ONE = 5  # the others pass over coefficients that are zero
@@ -34,12 +35,8 @@ def descend_columns(
     l2: Floats,
     coef: Floats,
 ) -> None:
-    """Move `coef` near to the model's minimum under the penalty.
-
-    A score's intercept follows every move, which centres the columns without filling them in.
-    """
-    values, rows, starts = columns
-    chances, variances, totals, sums, diagonal = curvature
+    """Move `coef` near to the model's minimum under the penalty."""
+    chances, variances = curvature.chances, curvature.variances
     n_scores, n_rows = chances.shape
     # By row: weight × chance × the change in a score, and the sum of that over the scores.
     moved, all_moved = np.zeros((n_scores, n_rows)), np.zeros(n_rows)
@@ -47,32 +44,10 @@ def descend_columns(
     for sweep in range(_MOST_SWEEPS):
         gain, is_full = 0.0, sweep % _SWEEPS_TO_A_FULL_ONE == 0
         for k in range(n_scores):
-            slope = gradient[k, 0]
             for i in range(n_rows):
                 pull[i] = moved[k, i] - chances[k, i] * all_moved[i]
-                slope += pull[i]
-            shift = -slope / totals[k]
-            gain -= slope * shift
-            for j in range(1, len(l1)):
-                old = coef[k, j]
-                if old == 0 and not is_full:
-                    continue
-                cells = range(uint64(starts[j - 1]), uint64(starts[j]))
-                slope = gradient[k, j] + shift * sums[k, j - 1] + l2[j] * old
-                for at in cells:
-                    slope += values[at] * pull[uint64(rows[at])]
-                bend = (diagonal[k, j - 1] + l2[j]) / _OVERSHOOT
-                wanted = old * bend - slope
-                excess = abs(wanted) - l1[j]
-                new = math.copysign(excess, wanted) / bend if excess > 1e-11 * l1[j] else 0.0
-                if new != old:
-                    coef[k, j], step = new, new - old
-                    for at in cells:
-                        row = uint64(rows[at])
-                        pull[row] += step * values[at] * variances[k, row]
-                    shift -= step * sums[k, j - 1] / totals[k]
-                    gain += bend * step**2
-            coef[k, 0] += shift
+            shift, more = _sweep(columns, curvature, gradient, l1, l2, coef, k, pull, is_full)
+            gain += more
             for i in range(n_rows):
                 before = moved[k, i] - chances[k, i] * all_moved[i]
                 change = (pull[i] - before + shift * variances[k, i]) / (1 - chances[k, i])
@@ -83,3 +58,47 @@ def descend_columns(
         if gain**2 <= _SHARE_LEFT * gained * (last_gain - gain) or gain < 1e-30:
             return
         last_gain = gain
+
+
+@kernel(fastmath=REORDERED)
+def _sweep(
+    columns: tuple[Floats, Ints, Ints],
+    curvature: Curvature,
+    gradient: Floats,
+    l1: Floats,
+    l2: Floats,
+    coef: Floats,
+    k: int,
+    pull: Floats,
+    is_full: bool,
+) -> tuple[float, float]:
+    """Move each coefficient of score k once. Returns its intercept's shift, and the gain.
+
+    The intercept follows every move, which centres the columns without filling them in. `pull` is
+    the change in each row's residual, apart from that shift.
+    """
+    values, rows, starts = columns
+    _, variances, totals, sums, diagonal = curvature
+    slope = gradient[k, 0] + total(pull, len(pull))
+    shift, gain = -slope / totals[k], slope**2 / totals[k]
+    for j in range(1, len(l1)):
+        old = coef[k, j]
+        if old == 0 and not is_full:
+            continue
+        cells = range(uint64(starts[j - 1]), uint64(starts[j]))
+        slope = gradient[k, j] + shift * sums[k, j - 1] + l2[j] * old
+        for at in cells:
+            slope += values[at] * pull[uint64(rows[at])]
+        bend = (diagonal[k, j - 1] + l2[j]) / _OVERSHOOT
+        wanted = old * bend - slope
+        excess = abs(wanted) - l1[j]
+        new = math.copysign(excess, wanted) / bend if excess > 1e-11 * l1[j] else 0.0
+        if new != old:
+            coef[k, j], step = new, new - old
+            for at in cells:
+                row = uint64(rows[at])
+                pull[row] += step * values[at] * variances[k, row]
+            shift -= step * sums[k, j - 1] / totals[k]
+            gain += bend * step**2
+    coef[k, 0] += shift
+    return shift, gain

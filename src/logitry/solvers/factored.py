@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from logitry.arrays import Floats, Ints, Mask
@@ -49,7 +52,7 @@ class Factored(Matrix):
         self._least_pivot = np.finfo(matrix.dtype).eps ** 0.45
         self._trsv, self._trsm = get_blas_funcs(("trsv", "trsm"), [matrix])
         self._potrf, self._learnt = get_lapack_funcs("potrf", [matrix]), _Corrections(matrix)
-        self._face: Mask | None = None
+        self._is_factored = False
 
     def times(self, step: Floats) -> Floats:
         step, used = step.astype(self._matrix.dtype), np.flatnonzero(step)
@@ -64,10 +67,10 @@ class Factored(Matrix):
 
     def _add(self, vector: Floats, sign: float) -> None:
         self._learnt.add(vector[None], sign)
-        if self._face is not None:
+        if self._is_factored:
             solved = self._solved(vector[None])
-            if not self._correct(solved, 1 + sign * solved @ vector[:, None], 1.0, -sign):
-                self._face = None
+            core = 1 + sign * solved @ vector[:, None]
+            self._is_factored = self._correct(solved, core, 1.0, -sign)
 
     def _factorise(self, face: Mask, ridge: Floats) -> None:
         self._face, self._ridge, self._base = face.copy(), ridge, np.flatnonzero(face)
@@ -80,10 +83,11 @@ class Factored(Matrix):
             diagonal += extra * self._matrix.diagonal()[face]
             extra *= 10
         self._factor, self._changes = factor, _Corrections(self._matrix)
+        self._is_factored = True
 
     def _moved_to(self, face: Mask, ridge: Floats) -> bool:
         """Correct the inverse for another face, unless it would be better to start again."""
-        if self._face is None or not np.array_equal(ridge, self._ridge):
+        if not self._is_factored or not np.array_equal(ridge, self._ridge):
             return False
         if not len(changed := np.flatnonzero(face != self._face)):
             return True
@@ -131,7 +135,7 @@ class Factored(Matrix):
         return None if failure else factor
 
 
-def _units(places: Ints, size: int) -> Floats:
+def _units(places: Ints, size: int) -> NDArray[Any]:
     units = np.zeros((len(places), size), np.float32)
     units[np.arange(len(places)), places] = 1.0
     return units

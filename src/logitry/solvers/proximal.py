@@ -114,10 +114,10 @@ class Walker:
     def _renew(self, iteration: int) -> bool:
         """Like renting before buying: pay for a new model once the old has cost about as much."""
         cost, error, _ = self._ladder[self._rung]
-        if self._rung + 1 < len(self._ladder) and self._age >= 3:
-            if iteration >= 8 + self._ladder[self._rung + 1].cost / 2:
-                self._build(self._rung + 1)
-                return True
+        better = self._ladder[self._rung + 1 :]
+        if better and self._age >= 3 and iteration >= 8 + better[0].cost / 2:
+            self._build(self._rung + 1)
+            return True
         if self._age >= cost / 2 and self._drift() > error:
             self._build(self._rung)
             return True

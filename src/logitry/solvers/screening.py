@@ -16,7 +16,7 @@ from logitry.solvers.penalty import ElasticNet
 from logitry.solvers.proximal import Loss, Walker
 
 # Penalties that share a working set, and the pass over all columns that checks them.
-_RUN = 9
+_RUN = 6
 # A column joins the working set once it is expected to pull this hard.
 _LIKELY = 0.85
 # A column that is left out may pull this much harder than its penalty, for the solver's error.
@@ -27,7 +27,8 @@ def solve_each(
     loss: Loss, here: Point, penalties: Sequence[ElasticNet], stop: Stop, fewest: int = 40
 ) -> Iterator[Solution]:
     """The optimum under each penalty. They must fall, and the start must be sparse."""
-    columns, done = np.zeros(1, np.intp), 0
+    columns: Ints = np.zeros(1, np.intp)
+    done = 0
     values: list[float] = []
     pulls: deque[Floats] = deque(maxlen=_RUN + 1)
     while done < len(penalties):
@@ -37,6 +38,7 @@ def solve_each(
         is_used[columns if values else 0] = True
         pull = _pull(here, run[-1])
         if len(pulls) > _RUN:
+            # Pulls grow over the next run about as they did over the last.
             pull = np.maximum(2 * pulls[-1] - pulls[0], _pull(here, run[0]) * bool(values))
         columns = _with_newcomers(is_used, pull, fewest)
         if len(columns) > loss.most_selected:
@@ -76,7 +78,7 @@ def _pull(here: Point, penalty: ElasticNet) -> Floats:
 def _with_newcomers(is_used: Mask, pull: Floats, fewest: int) -> Ints:
     """The columns in use, and up to as many again that pull hardest to join them."""
     newcomers = np.flatnonzero(~is_used & (pull > _LIKELY))
-    most = max(fewest, np.count_nonzero(is_used))
+    most = max(fewest, int(is_used.sum()))
     if len(newcomers) > most:
         newcomers = newcomers[np.argpartition(-pull[newcomers], most)[:most]]
     return np.union1d(np.flatnonzero(is_used), newcomers)

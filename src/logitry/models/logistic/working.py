@@ -24,7 +24,7 @@ _MOST_UNFACTORED = 128
 # Nanoseconds of products below which selected rows are best worked on here, as one batch.
 _GATHERED_COST = 2e6
 # The same, for sparse rows to be copied column by column.
-_TRANSPOSED_COST = 1.5e7
+_TRANSPOSED_COST = 1e7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
