@@ -52,6 +52,7 @@ def said(dataset):
         (["1,234", "950"], [1234, 950]),
         (["1.5", "2,5"], [1.5, 2.5]),
         (["(12.5)", "−3", "-$4", "5 €", "１２", "7.5-"], [-12.5, -3, -4, 5, 12, -7.5]),
+        ([" $  1,234.50 ", " $ (12.00)", " $ -   ", "-   €"], [1234.5, -12, 0, 0]),
         (["1"] * 2000 + ["33.5"], [1] * 2000 + [33.5]),
         (["1,250"] * 3000 + ["3,5"], [1.25] * 3000 + [3.5]),
     ],
@@ -69,6 +70,7 @@ TIMES = [datetime.datetime(1999, 3, 4, 0, 5), datetime.datetime(2024, 12, 25, 13
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y"),
         *("%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y", "%Y年%m月%d日", "%Y-%m-%dT%H:%M:%SZ"),
         *("%Y-%m-%d %H:%M:%S.%f", "%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y %H:%M"),
+        *("%d%b%Y", "%d%b%Y:%H:%M:%S", "%Y%m%dT%H%M%S", "%a %b %d %H:%M:%S %Y", "%Y. %m. %d."),
     ],
 )
 def test_dates_are_time_in_files_and_in_frames(read, spelling):
@@ -136,6 +138,24 @@ def test_numbers_with_a_unit_never_become_many_levels(read):
     assert "x" in read(["36 mo", "60 mo"] * 30).schema.categories
     with pytest.raises(lg.InputError, match=r"'0\.0 mm' at line 2 .* without its name"):
         read([f"{n % 20 / 2} mm" for n in range(60)])
+
+
+def test_days_without_a_year_never_become_levels(read):
+    assert "x" in read(["0-2", "3-May", "6-Aug"] * 20).schema.categories
+    with pytest.raises(lg.InputError, match=r"'01-Jan' at line 2 .* with their year"):
+        read([*pd.date_range("2024-01-01", periods=60).strftime("%d-%b")] * 2)
+
+
+@pytest.mark.parametrize("cells", [["0,5", "1,5"], ["5%", "10%"], ["$1,000", "$500"]])
+def test_levels_that_are_numbers_are_found_again_in_scoring(read, tmp_path, cells):
+    fitted = read(cells * 2, categorical=["x"])
+    scored = conform(fitted.schema, tmp_path / "data.csv", Roles())
+    assert_array_equal(first_term(scored), first_term(fitted))
+
+
+def test_labels_that_are_numbers_are_found_again_in_scoring(read, tmp_path):
+    fitted = read(["1,0", "0,0", "1,0", "?"], target="x")
+    assert conform(fitted.schema, tmp_path / "data.csv", Roles("x")).census == fitted.census
 
 
 def test_na_replaces_the_usual_marks(read):

@@ -92,6 +92,12 @@ VARIANTS = {
     "separator line": "sep=;\n" + written(separator=";"),
     "two-row header": "who,,size,,,,,\n" + TEXT,
     "code fence": f"```csv\n{TEXT}```\n",
+    "markdown": "".join(f"| {' | '.join(row)} |\n" for row in [HEADER, ["---"] * 8, *ROWS]),
+    "from a database": with_line(2, ",".join(["-----"] * 8)) + "\n(344 rows affected)\n",
+    "from NumPy": "# " + written(separator=" "),
+    "a remark beside the table": TEXT.replace("\n", ",,\n").replace("07,,", "07,,check", 1),
+    "a sum beside the table": TEXT.replace("\n", ",\n").replace("07,\n", "07,1437000\n", 1),
+    "accounts": written(changed(MASS, lambda cell: f" $   {int(cell):,.2f} ")),
     "empty rows": with_line(9, "", with_line(5, "  ", with_line(3, ",,,,,,,"))) + ",,,,,,,\n\n",
     "header repeated": with_line(100, ",".join(HEADER)),
     "empty last columns": TEXT.replace("\n", ",,\n"),
@@ -137,6 +143,7 @@ def test_a_variant_gives_the_clean_result_in_fitting_and_scoring(tmp_path, clean
     "content",
     [
         TEXT.upper(),
+        "# " + TEXT,
         written(header=[name.replace("_", " ").title() for name in HEADER]),
         written([row[::-1] for row in ROWS], HEADER[::-1]),
         written([[*row, "a", "b"] for row in ROWS], [*HEADER, "note", "note"]),
@@ -154,6 +161,8 @@ def test_scoring_finds_names_and_levels_however_they_are_spelt(tmp_path, clean, 
     ("encoding", "target", "labels"),
     [
         ("utf-8", "性别", ["男", "女"]),
+        ("utf-8", "sex", ["да", "нет"]),
+        ("utf-8", "sex", ["✓", "✗"]),
         ("utf-16", "性别", ["男", "女"]),
         ("gbk", "性别", ["男", "女"]),
         ("cp1252", "sexe", ["mâle", "fémelle"]),
@@ -180,6 +189,10 @@ def test_any_other_encoding_can_be_given(tmp_path):
 def test_an_accent_is_one_letter_however_it_is_stored(tmp_path):
     text = TEXT.replace("Biscoe", "Biscoe\u0301", 1).replace("Biscoe,", "Bisco\u00e9,")
     assert len(read(saved(tmp_path, text)).schema.categories["island"].levels) == 3
+
+
+def test_text_may_have_the_name_of_a_workbook(tmp_path, clean):
+    assert read(saved(tmp_path, VARIANTS["tabs"], "export.xls")).schema == clean.schema
 
 
 def test_a_file_without_a_header(tmp_path, clean):
@@ -247,7 +260,7 @@ def test_parquet_gives_the_schema_of_its_frame(tmp_path, clean):
         (b"PK\x03\x04 and no more", "not a workbook"),
         (np.random.default_rng(0).bytes(5000), "data.csv is not text"),
         ("", "data.csv is empty"),
-        ("\n,,\n", "data.csv is empty|no column 'sex'"),
+        ("\n,,\n", "data.csv was read as one column"),
         (",".join(HEADER), "no rows"),
         (TEXT.replace("sex", "sexe"), "Did you mean 'sexe'"),
         (TEXT.replace("year", "island"), "More than one column is named 'island'"),
@@ -259,6 +272,12 @@ def test_parquet_gives_the_schema_of_its_frame(tmp_path, clean):
         (with_line(50, ",".join(HEADER)).partition("\n")[2], "data above its header"),
         ("x;sex\n1,234;male\n950;female\n", "'1,234' at line 2 .* `decimal="),
         ("x;sex\n1.234;male\n950;female\n", "'1.234' at line 2 .* `decimal="),
+        ("x\tsex\n39,100\tmale\n7\tfemale\n", "'39,100' at line 2 .* `decimal="),
+        (written(separator="~"), "read as one column.* `separator`"),
+        ('[{"x": 1, "sex": "male"}]', "data.csv is JSON"),
+        ("<table><tr><td>sex</td></tr></table>", "data.csv is HTML"),
+        (TEXT + ",,,,,1437000,Total,\n", "'Total' in one row, .* totals"),
+        (TEXT.replace("female", "0").replace("male", "1") + "All,,,,,,168,\n", "168 in one row"),
         ("x,sex\n01/02/2024,male\n03/04/2024,female\n", "'01/02/2024' at line 2 .* `dates="),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value[:200] else "",

@@ -172,6 +172,7 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
         kinds=schema.kinds | kinds if kinds else schema.kinds,
         positions=schema.positions,
         by_position=not schema.is_named,
+        numbered=schema.numbered,
         by_column=not schema.is_plain,
         given=roles.given,
         lazy=lazy,

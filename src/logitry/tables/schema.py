@@ -161,6 +161,13 @@ class Schema:
         return kinds
 
     @cached_property
+    def numbered(self) -> frozenset[str]:
+        """The categories, and the target, that have no text among their levels."""
+        levels = {name: category.levels for name, category in self.categories.items()}
+        levels |= {self.target: self.classes} if self.target else {}
+        return frozenset(name for name, own in levels.items() if str not in map(type, own))
+
+    @cached_property
     def class_index(self) -> LevelIndex:
         return LevelIndex(self.classes)
 

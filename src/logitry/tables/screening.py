@@ -7,6 +7,7 @@ columns, and a gap in an unused column costs no row.
 from __future__ import annotations
 
 import heapq
+import operator
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -78,8 +79,10 @@ def screened(source: Source, request: Request) -> Source:
     if empty := [name for name, repeats in found.items() if repeats.n_cells == 0]:
         verb = "is" if len(empty) == 1 else "are"
         notices.append(Notice("data", f"Left out {listing(empty)}, which {verb} empty."))
+    if asides := [name for name in found if name not in empty and _is_aside(name, source)]:
+        notices.append(Notice("data", f"Left out {listing(asides)}: no name, and few cells."))
     if notices:
-        unused = {name for name, repeats in found.items() if repeats.are_rare}.union(empty)
+        unused = {name for name, repeats in found.items() if repeats.are_rare}.union(empty, asides)
         features = tuple(name for name in source.features if name not in unused)
         source = replace(source, features=features, notices=(*source.notices, *notices))
     if not source.features:
@@ -90,6 +93,17 @@ def screened(source: Source, request: Request) -> Source:
             )
         )
     return source
+
+
+def _is_aside(name: str, source: Source) -> bool:
+    """A remark or a sum that was typed beside a table."""
+    if not name.startswith("Unnamed: "):
+        return False
+    return 2 * source.chunks.fold(partial(_n_gaps, name), operator.add) > source.n_rows
+
+
+def _n_gaps(name: str, chunk: Chunk) -> int:
+    return int(chunk.columns[name].gaps().sum())
 
 
 def _repeats(names: Sequence[str], chunk: Chunk) -> dict[str, Repeats]:

@@ -17,7 +17,7 @@ from logitry.tables.columns import Chunk, Kind
 from logitry.tables.table import Table
 
 # Those between digits count: x1_1 is not x11, nor pm2.5 pm25.
-_WORD_BREAKS = re.compile(r"(?<!\d)[\s_.()\[\]\ufeff]+|[\s_.()\[\]]+(?!\d)")
+_WORD_BREAKS = re.compile(r"^# |(?<!\d)[\s_.()\[\]\ufeff]+|[\s_.()\[\]]+(?!\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,8 @@ class Request:
     positions: Sequence[str] | None = None
     # or to those of any input, where the model was fitted without names.
     by_position: bool = False
+    # In scoring: the categories and the target whose known levels are all numbers.
+    numbered: Collection[str] = ()
     # True where even a numeric array must come as columns, to be imputed or transformed.
     by_column: bool = False
     # For a source on other machines: each role that was given as a value for each row,

@@ -9,7 +9,7 @@ import numpy as np
 
 from logitry.arrays import Floats
 from logitry.errors import InputError, Notice, listing, suggestion
-from logitry.tables.cells import LevelIndex, as_levels
+from logitry.tables.cells import LevelIndex, as_levels, folded
 from logitry.tables.columns import Column, Label, Levels
 from logitry.tables.limits import MOST_CLASSES, MOST_LEVELS, continuous_target
 from logitry.tables.records import Records, Roles
@@ -17,6 +17,8 @@ from logitry.tables.schema import Category, ColumnOptions, Schema
 from logitry.tables.source import Source
 from logitry.tables.spellings import respelt
 from logitry.tables.table import Table
+
+_TOTALS = "total", "totals", "grand total", "sum", "合计", "总计"
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +191,8 @@ def learn_schema(
         missing = "error"  # A matrix that was not read by column has no gaps to deal with.
     # What is typed into a file is joined. What a program has put in a frame is taken as meant.
     survey, notices = _respelt(survey, references, joins=source.verbatim is not None)
+    if survey.labels and source.verbatim is not None:
+        _refuse_totals(survey.labels)
     numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}
     classes = (
         () if survey.labels is None else classes_of(survey.labels, survey.n_used, target or "y")
@@ -231,6 +235,25 @@ def _respelt(
         for name, tally in survey.columns.items()
     }
     return Survey(survey.n_used, survey.labels and tidied(survey.labels), columns), tuple(notices)
+
+
+def _refuse_totals(labels: LevelTally) -> None:
+    """The row of totals under a spreadsheet's table would be a class of its own."""
+    weights = {label: n for label, n in labels.weights.items() if label is not None}
+    lone = [label for label, weight in weights.items() if weight == 1]
+    if len(lone) != 1 or len(weights) < 3:
+        return
+    [label] = lone
+    if isinstance(label, str):
+        is_total = folded(label).rstrip(":") in _TOTALS
+    else:
+        total = sum(each * n for each, n in weights.items() if not isinstance(each, str)) - label
+        is_total = label == total and abs(total) >= 10  # a small one may be chance
+    if is_total:
+        raise InputError(
+            f"The target {labels.name!r} is {label!r} in one row, which looks like a row of "
+            "totals. Remove that row, or leave its label blank."
+        )
 
 
 def _feature(key: str | int, features: tuple[str, ...]) -> str:

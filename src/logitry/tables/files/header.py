@@ -17,6 +17,9 @@ Row = Sequence[str]
 
 ROWS_SEARCHED = 200
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
+# What comes with a table that was copied from a page, or from a database's client.
+_FRAME = re.compile(r"```.*|\(\d+ rows?(?: affected)?\)")
+_RULE = re.compile(r"[-:=+| ]*(?:---|===)[-:=+| ]*")
 
 
 class Header(NamedTuple):
@@ -32,8 +35,8 @@ def wanted_keys(request: Request) -> set[str]:
 
 
 def is_blank(row: Row) -> bool:
-    """A code fence comes with a table that was copied from a page."""
-    return not "".join(row).strip(" \t\0\x1a\ufeff") or (len(row) == 1 and row[0][:3] == "```")
+    is_frame = len(row) == 1 and _FRAME.fullmatch(row[0])
+    return bool(is_frame) or not "".join(row).strip(" \t\0\x1a\ufeff")
 
 
 def best_header(rows: Sequence[Row], wanted: set[str]) -> tuple[int, int]:
@@ -58,12 +61,16 @@ def find_header(rows: Sequence[Row], request: Request, has_header: bool, where: 
         raise InputError(f"{where} is empty. Check that it was written.")
     wanted = wanted_keys(request)
     at = best_header(rows, wanted)[0] if has_header else -1
-    body = [row for row in rows[at + 1 :] if not is_blank(row)]
+    is_underlined = has_header and any(_RULE.fullmatch("|".join(r)) for r in rows[at + 1 : at + 2])
+    n_above = at + 1 + is_underlined
+    body = [row for row in rows[n_above:] if not is_blank(row)]
     if has_header:
         _refuse_data(rows[at], wanted, where)
     cells = [_cleaned(cell) for cell in rows[at]] if has_header else [""] * len(body[0])
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(cells)
     check_columns(len(cells), where)
+    if cells[0] == "#" and width == len(cells) - 1:
+        del cells[0]  # NumPy writes its header as a comment.
     if len(body) > 1 and all(len(row) == len(cells) + 1 for row in body) and has_header:
         # R gives no name to the column of row names.
         is_named_rows = len({row[0] for row in body}) == len(body)
@@ -77,7 +84,7 @@ def find_header(rows: Sequence[Row], request: Request, has_header: bool, where: 
         names = tuple(request.positions or ())
     is_padded = width > len(names) and all(is_blank(row[len(names) :]) for row in body)
     above = [row for row in rows[: max(at, 0)] if not is_blank(row)]
-    return Header(names, at + 1, width if is_padded else len(names), _skipped(above, body, where))
+    return Header(names, n_above, width if is_padded else len(names), _skipped(above, body, where))
 
 
 def _refuse_data(row: Row, wanted: set[str], where: str) -> None:

@@ -23,15 +23,10 @@ _STEP = 2**22
 
 def guess_encoding(data: Bytes, where: str) -> str | None:
     """None while there is only ASCII, which settles nothing."""
-    if data.count(0) * 8 < len(data) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        if data.isascii():
-            return None
-        with suppress(UnicodeDecodeError):
-            # Text in another encoding is next to never valid UTF-8, but the reverse is common.
-            data.decode()
-            return "utf-8"
-        # Only the lines with other letters in them tell encodings apart.
-        data = b"\n".join([line for line in data.splitlines() if not line.isascii()][:1000])
+    # The guesser would take some valid UTF-8, such as да and нет, for GBK.
+    with suppress(UnicodeDecodeError):
+        if data.count(0) * 8 < len(data):  # unlike UTF-16
+            return None if data.decode().isascii() else "utf-8"
     from charset_normalizer import from_bytes
 
     best = from_bytes(bytes(data), cp_isolation=_GUESSED, threshold=1.0).best()

@@ -30,6 +30,12 @@ _SIGNATURES: dict[Format, bytes] = {
     "parquet": rb"PAR1[\0-\x1f]",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11",
 }
+_NOT_READ = {
+    "JSON": rb'[\[\s]*\{\s*"',
+    "HTML or XML": rb"(?i)\s*<(?:\?xml|!doctype|html|table)\b",
+    "an Arrow file": rb"ARROW1\0",
+    "compressed by xz": rb"\xfd7zXZ",
+}
 _LIBSVM_LINE = rb"(?:#.*\s+|[-+.\d]+\s*\n)*[-+.\de]+[ \t]+(?:qid:\d+ )?\d+:[-+.\de]+(?:\s|$)"
 _SUFFIXES: dict[str, Format] = {
     **dict.fromkeys(("csv", "tsv"), "csv"),
@@ -65,7 +71,11 @@ class InputFile:
         for format, signature in _SIGNATURES.items():
             if re.match(signature, start):
                 return format
-        named = _SUFFIXES.get(_suffix(self.name))
+        for kind, signature in _NOT_READ.items():
+            if re.match(signature, start):
+                raise InputError(f"{self.name} is {kind}. Save it as CSV, Parquet or a workbook.")
+        # Many programs export text under the name of a workbook.
+        named = "csv" if _suffix(self.name) == "xls" else _SUFFIXES.get(_suffix(self.name))
         return named or ("libsvm" if re.match(_LIBSVM_LINE, start) else "csv")
 
     def check_unchanged(self) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from logitry.errors import InputError, listing
 from logitry.tables.cells import used_codes
 from logitry.tables.columns import Chunk, Column, Levels, Numbers
+from logitry.tables.files.delimited import DelimitedSheet
 from logitry.tables.files.pieces import Job
 from logitry.tables.files.sheet import Sheet
 from logitry.tables.limits import MOST_CLASSES, continuous_target
@@ -74,6 +75,11 @@ def _resolve(
     try:
         return request.resolve(sheet.header)
     except InputError as error:
+        if len(sheet.header) == 1 and isinstance(sheet, DelimitedSheet):
+            raise InputError(
+                f"{sheet.file.name} was read as one column, {listing(sheet.header)}. Give its "
+                "`separator`, and check that whole lines are not in quotes."
+            ) from None
         if not is_one_of_many:
             raise
         raise InputError(f"In {sheet.file.name}: {error}") from None

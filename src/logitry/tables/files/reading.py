@@ -46,7 +46,8 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
     sheets = [_sheet(*pair, files, request) for pair in zip(inputs, formats, strict=True)]
     selection = select(sheets, request)
     habits = _habits(sheets, files)
-    judge = Judge({}, request.kinds, habits, is_scoring=request.positions is not None)
+    numbered = None if request.positions is None else request.numbered
+    judge = Judge({}, request.kinds, habits, numbered)
     optional = set(request.optional(selection.features))
 
     target = None if "y" in request.given else next(iter(request.roles), None)
@@ -104,10 +105,15 @@ def _habits(sheets: Sequence[Sheet], files: Files) -> Habits:
         decimal=files.decimal,
         dates=files.dates,
         is_all_text=any(sheet.is_all_text for sheet in sheets),
-        presumes_point=not any(
-            isinstance(sheet, DelimitedSheet) and sheet.dialect.separator == ";" for sheet in sheets
-        ),
+        doubted=_doubted({s.dialect.separator for s in sheets if isinstance(s, DelimitedSheet)}),
     )
+
+
+def _doubted(separators: set[str]) -> tuple[Shape, ...]:
+    """Those who write decimal commas separate by semicolons, or by anything else but commas."""
+    if ";" in separators:
+        return Shape.POINT_OR_THOUSAND, Shape.THOUSAND_OR_COMMA
+    return (Shape.THOUSAND_OR_COMMA,) if separators - {","} else ()
 
 
 def _first_styles(

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from logitry.arrays import Floats
-from logitry.tables.arrow import Arrow, to_mask, to_numpy, where
+from logitry.tables.arrow import Arrow, matches, to_mask, to_numpy, where
 from logitry.tables.text.shapes import Parsed, Shape
 
 _MONTHS = (
@@ -18,9 +18,16 @@ _PATTERN = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<first>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<joint>[-/. 年] ?)"
     r"(?P<second>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., 月] ?"
-    r"(?P<third>\d{1,4})日?"
-    r"(?:(?:T|,? +)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?"
+    r"(?P<third>\d{1,4})[.日]?"
+    r"(?:(?:[T:]|,? +)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?$"
+)
+_MONTH = "|".join(name[:3] for name in _MONTHS)
+# Spellings that are first put in the usual order, with marks between their parts.
+_RESPELLINGS = (
+    (rf"(?i)^(\d\d?)({_MONTH})(\d)", r"\1-\2-\3"),  # 12MAR2024, from SAS and Stata
+    (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
+    (r"^(\w{3} \w{3}) +(\d+) ([\d:]+)(?: UTC| GMT)? (\d{4})$", r"\1 \2 \4 \3"),  # from `date`
 )
 
 
@@ -30,6 +37,16 @@ def any_dates(texts: Arrow) -> Parsed:
     found = pc.extract_regex(texts, _PATTERN)
     if (is_found := to_mask(found.is_valid())).any():
         parsed.put(is_found, _read(where(found, is_found)))
+    return parsed
+
+
+def rarer_dates(texts: Arrow) -> Parsed | None:
+    if not matches(texts, rf"(?i).*(?:{_MONTH}|\dT\d{{6}}).*").any():
+        return None
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    parsed = any_dates(texts)
+    parsed.shapes[matches(texts, rf"(?i)\d\d?-(?:{_MONTH})")] = Shape.YEARLESS
     return parsed
 
 

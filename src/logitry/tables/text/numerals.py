@@ -13,6 +13,9 @@ from logitry.tables.text.shapes import Parsed, Shape
 # Enough cells to spare a column that is not plain from a failed cast, which is slow.
 _GLANCE = 32
 _CURRENCY = r"(?:\p{Sc}|[A-Z]{1,2}\$|USD|EUR|GBP|CHF|元)"
+_ZERO = rf"{_CURRENCY} *-|- *{_CURRENCY}"  # in a spreadsheet's format for accounts
+_INFINITY = "(?i:inf|infinity)"
+WITHOUT_DIGITS = rf"[-+]?{_INFINITY}|{_ZERO}"
 _MEASURE = r"-?(?:\d[\d.,]* |\d[\d.,]*[.,]\d+)[°\pL]{1,4}(?:/\pL{1,3})?"
 
 
@@ -20,7 +23,7 @@ def _number(decimal: str, group: str) -> str:
     """Groups are of three digits, or in India of two before the last."""
     grouped = rf"[1-9]\d{{0,2}}(?:,\d\d)*(?:[{group} '’]\d{{3}})+"
     digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|{_INFINITY})"
 
 
 def plain_numbers(texts: Arrow) -> Parsed | None:
@@ -40,8 +43,10 @@ def any_numbers(texts: Arrow) -> Parsed:
     texts = pc.utf8_normalize(texts, "NFKC")
     is_percent = to_mask(pc.ends_with(texts, "%"))
     for pattern, replacement in (
+        (rf"^(?:{_ZERO})$", "0"),
+        (rf"^{_CURRENCY} *\(", "("),
         (r"^\((.*)\)$|^[−–](.*)$|^(.*)-$", r"-\1\2\3"),
-        (rf"^(-?){_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", r"\1"),
+        (rf"^(-?){_CURRENCY} *| *(?:{_CURRENCY}|%)$", r"\1"),
     ):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     by_point, by_comma = (

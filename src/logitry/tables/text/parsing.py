@@ -7,8 +7,8 @@ from collections.abc import Collection
 import pyarrow.compute as pc
 
 from logitry.tables.arrow import Arrow, among, matches, text_bytes, to_mask, where
-from logitry.tables.text.dates import any_dates
-from logitry.tables.text.numerals import any_numbers, plain_numbers
+from logitry.tables.text.dates import any_dates, rarer_dates
+from logitry.tables.text.numerals import WITHOUT_DIGITS, any_numbers, plain_numbers
 from logitry.tables.text.shapes import Parsed, Shape
 
 USUAL_GAPS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan")
@@ -33,7 +33,7 @@ def parse(texts: Arrow, gaps: Collection[str]) -> Parsed:
     parsed = Parsed.filled(len(texts), Shape.MUDDLE)
     parsed.shapes[among(texts, _MARKS)] = Shape.MARK
     parsed.shapes[among(texts, ("", *gaps)) | to_mask(texts.is_null())] = Shape.GAP
-    for read in (plain_numbers, _words, any_dates, any_numbers):
+    for read in (plain_numbers, _words, any_dates, any_numbers, rarer_dates):
         unread = parsed.shapes == Shape.MUDDLE
         if unread.any() and (found := read(where(texts, unread))):
             parsed.put(unread, found)
@@ -47,7 +47,7 @@ def _plain(texts: Arrow) -> Parsed | None:
 
 def _words(texts: Arrow) -> Parsed:
     parsed = Parsed.filled(len(texts), Shape.MUDDLE)
-    is_word = matches(texts, r"\P{Nd}*") & ~matches(texts, "[-+]?(?i:inf|infinity)")
+    is_word = matches(texts, r"\P{Nd}*") & ~matches(texts, WITHOUT_DIGITS)
     parsed.shapes[is_word] = Shape.WORD
     return parsed
 

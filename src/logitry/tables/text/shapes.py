@@ -28,12 +28,13 @@ class Shape(IntEnum):
     STORED_TIME = 13
     WORD = 14  # anything else that has no digit
     MEASURE = 15  # 39.1 mm
-    MUDDLE = 16  # anything else, such as <5 or A7
+    YEARLESS = 16  # 12-Mar
+    MUDDLE = 17  # anything else, such as <5 or A7
 
 
 NUMBERS = tuple(shape for shape in Shape if Shape.WHOLE <= shape <= Shape.STORED_NUMBER)
 DATES = tuple(shape for shape in Shape if Shape.DATE <= shape <= Shape.STORED_TIME)
-STRAYS = Shape.WORD, Shape.MEASURE, Shape.MUDDLE
+STRAYS = Shape.WORD, Shape.MEASURE, Shape.YEARLESS, Shape.MUDDLE
 
 
 class Parsed(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -14,6 +14,7 @@ from logitry.tables.text.clues import Clues, Sighting
 from logitry.tables.text.shapes import DATES, NUMBERS, STRAYS, Shape
 
 _FEW_NUMBERS = 12
+_FEW_DAYS = 31
 _RARE = 0.02
 _TWO_WAYS = Shape.POINT_OR_THOUSAND, Shape.THOUSAND_OR_COMMA, Shape.EITHER_FIRST
 _CHOICES = (
@@ -23,7 +24,7 @@ _CHOICES = (
     (Shape.EITHER_FIRST, True, "dates with the day first"),
     (Shape.EITHER_FIRST, False, "dates with the month first"),
 )
-_WITH_DIGITS = Shape.MEASURE, Shape.MUDDLE
+_WITH_DIGITS = Shape.MEASURE, Shape.YEARLESS, Shape.MUDDLE
 
 
 class Style(NamedTuple):
@@ -42,8 +43,8 @@ class Habits:
     dates: str | None = None
     # False for a table that could have stored its numbers as numbers: its text is meant as text.
     is_all_text: bool = False
-    # False where the separator is one that countries with a decimal comma use.
-    presumes_point: bool = True
+    # The numbers for which a decimal point is not presumed, if nothing settles the mark.
+    doubted: tuple[Shape, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class Judge:
     clues: Mapping[str, Clues]
     kinds: Mapping[str, Kind]  # those that are settled already
     habits: Habits
-    # In scoring, the model's own levels say whether a text is a number.
-    is_scoring: bool = False
+    # The categories that may have numbers for levels. In scoring the model says which; None is any.
+    numbered: Collection[str] | None = None
 
     @cached_property
     def styles(self) -> dict[str, Style]:
@@ -60,7 +61,7 @@ class Judge:
         styles = {}
         for name, kind in kinds.items():
             clues = self.clues[name]
-            if kind == "category" and not self._is_numbered(clues):
+            if kind == "category" and not self._is_numbered(name, clues):
                 styles[name] = Style("category")
             else:
                 flipped = bool(self._flip(clues, kind == "time"))
@@ -114,6 +115,8 @@ class Judge:
             return "category"
         is_varied = clues.n_numbers > max(_FEW_NUMBERS, 10 * clues.n_strays)
         if self.habits.is_all_text:
+            if clues.n_strays > _FEW_DAYS and clues.count(Shape.YEARLESS) > 0.9 * clues.n_present:
+                return "time"
             is_clean = numbers and clues.count(*STRAYS, *DATES) <= _RARE * numbers
             measures = clues.count(Shape.MEASURE)
             has_units = clues.n_strays > _FEW_NUMBERS and measures + numbers > 0.9 * clues.n_present
@@ -125,9 +128,9 @@ class Judge:
         are_codes = integers == clues.n_present or clues.count(*_WITH_DIGITS)
         return "number" if is_varied and not are_codes else "category"
 
-    def _is_numbered(self, clues: Clues) -> bool:
+    def _is_numbered(self, name: str, clues: Clues) -> bool:
         numbers = clues.count(*NUMBERS) - clues.count(Shape.PADDED)
-        may_be = self.habits.is_all_text and not self.is_scoring
+        may_be = self.habits.is_all_text and (self.numbered is None or name in self.numbered)
         return may_be and 0 < numbers == clues.n_present - clues.count(Shape.MARK)
 
     @cached_property
@@ -148,7 +151,7 @@ class Judge:
             usual, flipped = (witness.count(shape) for shape in _sure_shapes(is_time))
             if usual or flipped:
                 return None if usual and flipped else bool(flipped)
-        return False if self.habits.presumes_point and not is_time else None
+        return None if is_time or clues.count(*self.habits.doubted) else False
 
     def _refuse_strays(
         self, name: str, clues: Clues, is_time: bool, locate: Callable[[Sighting], str]
@@ -163,6 +166,8 @@ class Judge:
             remedies = ["Correct that value"]
             if seen == clues.sighting(Shape.MEASURE):
                 remedies = ["Write the numbers in one unit, without its name"]
+            elif is_time and seen == clues.sighting(Shape.YEARLESS):
+                remedies = ["Write the dates with their year"]
             elif self.habits.is_all_text:
                 remedies.append("list it in `na` if it marks a gap")
             remedies += ["name the column in `categorical`"] * (name not in self.kinds)
