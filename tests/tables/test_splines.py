@@ -48,6 +48,13 @@ def test_natural_splines_span_scipys(formula):
     assert_allclose(np.diff(found(X.max() + np.array([-1e-3, 50, 100.001])), 2), 0, atol=1e-9)
 
 
+@pytest.mark.parametrize("df", [3, 4, 5, 8])
+def test_natural_splines_columns_do_not_depend_on_rounding(df):
+    expected = basis(f"ns(x, {df})")(X)
+    for unit in np.linspace(1.1, 3, 12):
+        assert_allclose(basis(f"ns(x, {df})", unit * X)(unit * X), expected, atol=1e-9)
+
+
 def test_polynomials_are_orthonormal_whatever_the_origin():
     q, r = np.linalg.qr(np.vander(X - X.mean(), 5, increasing=True))
     found = basis("poly(x, 4)", 1e6 + X)(1e6 + X)

@@ -80,6 +80,8 @@ def natural_spline(knots: Floats) -> Basis:
     """R's `ns`: the cubic splines that have no curvature at the outer knots."""
     pieces = _b_spline_pieces(knots, 3)[..., 1:]
     curvatures = pieces[0, 2], pieces[-1, 2] + 3 * (knots[-1] - knots[-2]) * pieces[-1, 3]
+    # Only the last three bend there. Rounding in the others would decide a reflection's sign.
+    curvatures[1][:-3] = 0.0
     rotation, _ = np.linalg.qr(np.column_stack(curvatures), mode="complete")
     return _with_tangents(knots, pieces @ rotation[:, 2:])
 
