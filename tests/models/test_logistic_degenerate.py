@@ -179,3 +179,11 @@ def test_too_many_terms_for_a_hessian_with_nested_categories():
     frame = pd.DataFrame({"zone": zone, "state": zone % 6})
     model = lg.LogisticRegression(categorical=["zone", "state"]).fit(frame, y)
     assert model.aliased_ == [f"state[{state}]" for state in range(1, 6)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_aliased_column_is_found_beside_one_that_is_nearly_so(seed):
+    x, y = numbers(n_columns=3, seed=seed)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    columns = x[:, 0], x[:, 1], 3 * x[:, 0] - x[:, 1], x[:, 0] + 3e-6 * x[:, 2]
+    assert lg.LogisticRegression().fit(np.column_stack(columns), y).aliased_ == ["x2"]

@@ -39,7 +39,7 @@ def _by_gram(design: Design, terms: Ints, gram: Floats) -> Ints:
     leftovers[np.arange(len(suspects)), terms[suspects]] = 1.0
     leftovers *= design.inverse_scale[1:]
     left = design.rows.fold(partial(_gram_of_combinations, leftovers)) / design.rows.weight
-    floors = ALIASED_SQUARE / np.maximum(left.diagonal(), ALIASED_SQUARE)
+    floors = ALIASED_SQUARE / np.maximum(left.diagonal(), 1e-30)
     cleared, _ = ordered_cholesky(left, np.maximum(floors, SUSPECT_SQUARE / 10))
     return terms[np.delete(suspects, cleared)]
 
