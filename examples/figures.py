@@ -1,10 +1,11 @@
-"""Draws the four figures of docs/theory.md: python examples/figures.py FOLDER"""
+"""Draws the figures of the README and docs/theory.md: python examples/figures.py FOLDER"""
 
 import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pyarrow.csv
 from matplotlib.figure import Figure
 
 import logitry as lg
@@ -121,9 +122,28 @@ def losses():
     return figure
 
 
+def report():
+    """Three of the report's plots, for a model of the penguins' sex, on birds that it never saw."""
+    birds = pyarrow.csv.read_csv(
+        Path(__file__).with_name("penguins.csv"),
+        convert_options=pyarrow.csv.ConvertOptions(strings_can_be_null=True),
+    )
+    train, test = (birds.take(np.flatnonzero(np.arange(len(birds)) // 2 % 2 == k)) for k in (0, 1))
+    formula = "sex ~ body_mass_g + bill_depth_mm + bill_length_mm + flipper_length_mm"
+    figure = Figure((10, 3), layout="constrained")
+    left, middle, right = figure.subplots(1, 3)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = lg.LogisticRegression(formula=formula, missing="drop").fit(train)
+        model.summary(train)
+        lg.plots.roc(model, test, ax=left).set_title("ROC")
+        lg.plots.calibration(model, test, ax=middle).set_title("Calibration")
+        lg.plots.odds_ratios(model, train, ax=right).set_title("Odds of male")
+    return figure
+
+
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in (heights, boundaries, descent, losses):
+    for draw in (heights, boundaries, descent, losses, report):
         figure = draw()
         for axes in figure.axes:
             axes.spines[["top", "right"]].set_visible(False)

@@ -27,7 +27,7 @@ def report(
     model = load(path)
     found = review(model, columns.conform(model, reading), columns.weights_are, level)
     output.notices(found.evaluation.notices)
-    page = render(found, title, reading.data, respelt)
+    page = render(found, title, reading.data, respelt, path)
     page.save(destination)
     verdict = page.verdict
     findings = [each._asdict() | {"text": respelt(each.text)} for each in verdict.findings]

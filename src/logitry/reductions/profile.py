@@ -175,7 +175,9 @@ def _binned(values: Floats, edges: Floats, weights: Floats) -> Floats:
     firsts, step = np.arange(0, len(totals), N_BINS + 1), max(_TILE_CELLS // (len(edges) or 1), 64)
     is_even = bool((weights == weights[:1]).all())
     for start in range(0, len(values), step):
-        cells = _bin_of(values[start : start + step], by_edge) + firsts
+        # NumPy compares twice as fast down the columns as along short rows.
+        tile = np.asarray(values[start : start + step], order="F" if len(edges) < 50 else "K")
+        cells = _bin_of(tile, by_edge) + firsts
         if is_even:
             totals += np.bincount(cells.ravel("K"), None, len(totals)) * weights[0]
         else:

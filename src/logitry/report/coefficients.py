@@ -16,6 +16,7 @@ from logitry.inference.validity import WITHHELD, flaw_notes, obstacle
 from logitry.models.classifier import Classifier
 from logitry.models.logistic import LogisticModel
 from logitry.reductions.moments import Moments
+from logitry.tables.columns import Label
 from logitry.text import Grid, number
 
 _FIGURES = ("coef", "se", "z", "p", "lower", "upper")
@@ -31,6 +32,7 @@ class Coefficients:
     """Arrays by term have the intercept first, and `figures` are comparisons × those."""
 
     terms: list[str]
+    classes: tuple[Label, ...]
     comparisons: Comparisons
     figures: dict[str, Floats]
     level: float
@@ -59,6 +61,7 @@ class Coefficients:
         sd, steps, is_flag = _scales(model, moments)
         return cls(
             terms=coefficient_names(schema),
+            classes=schema.classes,
             comparisons=comparisons,
             figures=figures,
             level=level,
@@ -77,6 +80,9 @@ class Coefficients:
     @property
     def n_slopes(self) -> int:
         return int(np.count_nonzero(self.figures["coef"][:, 1:]))
+
+    def is_flawed(self, places: Ints) -> Mask:
+        return np.isin(places, [*self.flaws])
 
     def strongest(self, most: int) -> tuple[Ints, Ints]:
         """The comparisons and the places of those that one SD moves most. None is zero."""

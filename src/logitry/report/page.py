@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import hashlib
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -65,6 +66,7 @@ def render(
     title: str | None = None,
     paths: Sequence[str] = (),
     respell: Callable[[str], str] = str,
+    model_file: Path | None = None,
 ) -> Report:
     """`paths` are the rows', and `respell` turns options' names into those that the user types."""
     model, verdict, parts = review.model, Verdict.of(review), sections(review)
@@ -82,10 +84,15 @@ def render(
         return Markup().join(forms[at % 2].format(piece) for at, piece in enumerate(pieces))
 
     name, target = tables.model_name(model), model.schema.target
-    source = ", ".join(Path(path).name or path for path in paths)
+    facts = {
+        "Model": name,
+        "Model file": model_file and _identity(model_file),
+        "Data": ", ".join(Path(path).name or path for path in paths),
+        **tables.model_facts(model),
+    }
     html = _templates.get_template("page.html").render(
         title=title or (name if target is None else f"{name} of {target}"),
-        facts={"Model": name, **({"Data": source} if source else {}), **tables.model_facts(model)},
+        facts={name: fact for name, fact in facts.items() if fact},
         verdict=verdict,
         sections=parts,
         drawing=drawing,
@@ -94,3 +101,8 @@ def render(
         date=datetime.date.today().isoformat(),
     )
     return Report(verdict, html)
+
+
+def _identity(file: Path) -> str:
+    """So that a signed report can be matched with the file that is deployed."""
+    return f"{file.name}, SHA-256 {hashlib.sha256(file.read_bytes()).hexdigest()[:16]}…"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from logitry import progress
+from logitry.arrays import Floats
 from logitry.errors import InputError, check_choice, listing
 from logitry.inference.analysis import Analysis, Assumptions
 from logitry.inference.distributions import check_level
@@ -23,6 +24,7 @@ from logitry.reductions.moments import Moments
 from logitry.report.coefficients import Coefficients
 from logitry.selection.drift import Drift, measure_drift
 from logitry.selection.evaluation import Evaluation, evaluate
+from logitry.tables.census import Census
 from logitry.tables.dataset import Dataset, conform
 from logitry.tables.records import Roles
 from logitry.text import Grid
@@ -34,6 +36,8 @@ HOW_TO_PROFILE = (
 )
 # Beyond this, the covariance would take longer than all the rest of the report.
 _MOST_COEFFICIENTS = 1000
+# Training rows count as sampled by class if some odds are this many times the base rates'.
+_SAMPLED_ODDS = 1.25
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,8 +88,8 @@ def review(
         found = replace(
             found, rows="training", why_no_intervals=f"the model {seen} seen these rows"
         )
-        if model.decision.base_rates:
-            found = found.reweighted(np.array(model.decision.base_rates))
+    if (shares := _true_shares(model, found.census)) is not None:
+        found = found.reweighted(shares)
     assumptions, unmet = _assumptions(model, dataset)
     return Review(
         model=model,
@@ -98,6 +102,22 @@ def review(
         assumptions=assumptions,
         unmet=unmet,
     )
+
+
+def _true_shares(model: Classifier, census: Census) -> Floats | None:
+    """The model's base rates, if these rows were sampled by class as the training rows were.
+
+    Taken as they come, such rows would make right probabilities look wrong.
+    """
+    true = np.array(model.decision.base_rates)
+    if not true.size and isinstance(model, GaussianModel) and model.has_own_priors:
+        true = model.priors
+    if not true.size or not model.census.n_used:
+        return None
+    trained, here = (np.divide(each.class_weights, each.weight) for each in (model.census, census))
+    tilt = np.log(trained) - np.log(np.maximum(true, 1e-300))
+    # The sum is the log-likelihood ratio of the two sets of shares, for one of these rows.
+    return true if np.ptp(tilt) > np.log(_SAMPLED_ODDS) and here @ tilt > 0 else None
 
 
 def _inferred(

@@ -90,17 +90,16 @@ def _curves(review: Review) -> Iterator[Part]:
                 curves.precision_recall,
                 "How many of the flagged rows are right, as more are caught.",
             ),
-            chart("Gains", curves.gains, "What is caught by flagging the highest scores first."),
+            chart("Gains", curves.gains, "What flagging the highest scores first catches."),
             chart("KS", curves.ks, "The gap between a class and the rest, by the share flagged."),
         ]
     bars = "" if found.noise.why_unknown else f" Bars are {100 * found.level:g}% intervals."
-    spread = ("Scores by class", "The less the classes overlap, the better.")
-    if not found.event:
-        spread = ("Confidence", "Wrong predictions should be the less confident ones.")
-    charts += [
-        chart("Calibration", outcomes.calibration, f"Bins should lie on the diagonal.{bars}"),
-        chart(spread[0], outcomes.scores, spread[1]),
-    ]
+    caption = f"Bins should lie on the diagonal.{bars}"
+    charts.append(chart("Calibration", outcomes.calibration, caption))
+    if found.event or count:
+        caption = "The median, the middle half and the middle 90%."
+        caption = "The less the classes overlap, the better." if found.event else caption
+        charts.append(chart("Scores by class", outcomes.scores, caption))
     yield charts
 
 
@@ -160,9 +159,8 @@ def _effects_caption(found: Coefficients, count: int) -> str:
         "A level is set against its reference.": found.is_flag[places].any(),
         "A number is raised by the step in brackets.": not found.is_flag[places].all(),
         "All other terms stay fixed.": True,
-        "A:B is the odds of class A against class B.": len(found.comparisons.names) > 1,
         "Grey intervals include 1.": not is_bare.all(),
-        "A hollow point has no valid interval.": is_bare.any() and not is_bare.all(),
+        "A hollow point is set by a weak prior, not by the data.": found.is_flawed(places).any(),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
@@ -171,6 +169,7 @@ def _coefficients(review: Review) -> Iterator[Part]:
     if (found := review.coefficients) is None:
         return
     yield f"The log-odds of {found.comparisons.description}, for one unit of each term."
+    yield "A:B is class A against class B." * (len(found.comparisons.names) > 1)
     yield from found.listed(_COEFFICIENTS_LISTED)
     if review.model.decision.shift:
         yield "The intercept is the fit's own. Predictions shift it to other base rates."

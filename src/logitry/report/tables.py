@@ -73,7 +73,9 @@ def model_facts(model: Classifier) -> dict[str, str]:
 def _options(model: Classifier) -> Iterator[tuple[str, str]]:
     if isinstance(model, LogisticModel):
         kind = {0.0: "ridge", 1.0: "lasso"}.get(model.l1_ratio, f"l1_ratio {model.l1_ratio:g}")
-        penalty = f"alpha {model.alpha:.4g}, {kind}" if model.alpha else "none"
+        prior = f"a weak prior on {counted(len(model.separating), 'separating term')}"
+        penalty = prior if len(model.separating) else "none"
+        penalty = f"alpha {model.alpha:.4g}, {kind}" if model.alpha else penalty
         yield "Penalty", "Firth's" if model.firth else penalty
         if model.class_factors is not None:
             yield "Class weights", _by_class(model.schema, model.class_factors.tolist())

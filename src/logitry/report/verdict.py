@@ -92,15 +92,21 @@ def _rows(review: Review) -> Iterator[Finding]:
         )
     elif review.model.census.n_used:
         fitted = review.model.census.n_used
-        why = f": {difference}" if fitted == census.n_used else f", of which there were {fitted:,}"
+        why = f": {difference}" if fitted == census.n_used else f", which had {fitted:,}"
         text = (
-            f"These {rows} are not the training rows{why}. A model keeps no rows, so check for "
-            "yourself that the two sets share none."
+            f"These {rows} are not the training set{why}. A model keeps no rows, so it cannot tell "
+            "if the two sets share some. The findings hold only if they share none."
         )
     else:
         text = f"The model was built from known distributions, and has not seen these {rows}."
-    yield Finding("Rows", "pass" if kind == "other" else "caution", text)
+    yield Finding("Rows", "note" if kind == "other" else "caution", text)
 
+    if found.shares is not None:
+        text = (
+            "The classes are mixed as in the training sample, not as in the model's base rates. "
+            "So the rows are weighted to those, which they cannot confirm."
+        )
+        yield Finding("Base rates", "note", text)
     if kind != "other" and (tuning := getattr(review.model, "tuning", None)):
         score, error = (each[tuning.row, tuning.chosen] for each in (tuning.scores, tuning.errors))
         text = (
@@ -166,9 +172,9 @@ def _probabilities(review: Review) -> Iterator[Finding]:
         yield Finding("Calibration", "note", f"{text}, which chance could explain on so few rows.")
     else:
         cause = ""
-        if model.decision.base_rates or model.has_own_priors:
+        if found.shares is None and (model.decision.base_rates or model.has_own_priors):
             cause = " The model was given its base rates: do these rows have the same?"
-        elif getattr(model, "class_factors", None) is not None:
+        elif getattr(model, "class_factors", None) is not None and not model.decision.base_rates:
             cause = " Class weights distort probabilities, and `base_rate` corrects them."
         yield Finding("Calibration", "caution", f"{text}, which is too much to trust.{cause}")
 

@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 
 from logitry.metrics.calibration import Bins
 from logitry.models.decision import sigmoid
-from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal, logit_x
-from logitry.report.plots.curves import crowded_range, the_others
+from logitry.report.plots.canvas import BLUE, GUIDE, ORANGE, legend, literal, logit_x, name_rows
+from logitry.report.plots.curves import crowded_range, shown, the_others
 from logitry.report.reliability import Reliability
 from logitry.selection.evaluation import HISTOGRAM_EDGES, Evaluation
 
@@ -42,8 +42,10 @@ def calibration(ax: Axes, found: Evaluation, name: str | None = None) -> None:
 
 
 def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
-    """How the probabilities are spread within each class, or among right and wrong predictions."""
-    view = found.event or found.likeliest
+    """How a class's probability is spread over its own rows, and over the others."""
+    if (view := found.event) is None:
+        _score_boxes(ax, found, name)
+        return
     edges, bins = HISTOGRAM_EDGES, view.histogram
     ax.set_xlim(-0.01, 1.01)
     if (ends := crowded_range(view)) is not None:
@@ -51,10 +53,7 @@ def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
         bins = view.log_odds.fold(lambda part: Bins.of(part, cuts[1:-1], sigmoid(part.values)))
         edges = sigmoid(cuts)
         logit_x(ax, edges[0], edges[-1])
-    sides = [(bins.events, BLUE, "right"), (bins.others, ORANGE, "wrong")]
-    if found.event:
-        event = literal(found.event.label)
-        sides = [(bins.others, BLUE, the_others(found)), (bins.events, ORANGE, event)]
+    sides = (bins.others, BLUE, the_others(found)), (bins.events, ORANGE, literal(view.label))
     tallest, step = 0.0, 1 if min(bins.events.sum(), bins.others.sum()) > 1000 else 2
     for weights, colour, label in sides:
         if weights.any():
@@ -66,10 +65,34 @@ def scores(ax: Axes, found: Evaluation, name: str | None = None) -> None:
     if found.threshold is not None and edges[0] < found.threshold < edges[-1]:
         ax.axvline(found.threshold, label=f"threshold {found.threshold:.3g}", **GUIDE)
     ax.set(ylim=(0, min(1.3 * tallest, 1.05)), xlabel=_probability_of(found))
-    ax.set_ylabel("Share of the class" if found.event else "Share of the predictions")
+    ax.set_ylabel("Share of the class")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     legend(ax, "upper center")
+
+
+def _score_boxes(ax: Axes, found: Evaluation, name: str | None) -> None:
+    """The median, the middle half and the middle 90%, read off each class's curve."""
+    views, prefix = shown(found), f"{literal(name)}, " if name else ""
+    sides = [
+        ("its own rows", ORANGE, -0.17, [view.curve.recall for view in views]),
+        ("other rows", BLUE, 0.17, [view.curve.false_positive_rate for view in views]),
+    ]
+    for label, colour, lift, flagged in sides:
+        top, upper, median, lower, bottom = np.transpose(
+            [
+                view.curve.thresholds[shares.searchsorted([0.05, 0.25, 0.5, 0.75, 0.95])]
+                for view, shares in zip(views, flagged, strict=True)
+            ]
+        )
+        heights = np.arange(len(views)) + lift
+        ax.hlines(heights, bottom, top, color=colour, linewidth=1)
+        ax.hlines(heights, lower, upper, color=colour, linewidth=4, label=prefix + label)
+        ax.plot(median, heights, "o", color=colour, mfc="white", markersize=4.5)
+    name_rows(ax, (literal(view.label, 18) for view in views))
+    ax.set(xlim=(-0.02, 1.02), ylim=(len(views) - 0.5, -0.6 - 0.12 * len(views)))
+    ax.set_xlabel("Probability of the class")
+    legend(ax, "upper center", ncols=2)
 
 
 def confusion(ax: Axes, found: Evaluation, name: str | None = None) -> None:

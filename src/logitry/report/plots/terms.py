@@ -29,6 +29,7 @@ from logitry.tables.schema import Schema
 from logitry.text import number
 
 _FARTHEST = 30  # in log-odds; beyond it, a point is drawn at the edge
+_ENDS = np.argmax, np.argmin
 _SIZES = {"large": ORANGE, "moderate": AMBER, "within chance": GREY, "small": BLUE}
 
 
@@ -41,7 +42,7 @@ def odds_ratios(ax: Axes, found: Coefficients, most: int) -> None:
     middle, lower, upper = np.clip(logs, -_FARTHEST, _FARTHEST)
     heights, is_bare = np.arange(len(rows)), np.isnan(lower)
     colours = np.where((lower < 0) & (upper > 0), GREY, np.where(middle > 0, ORANGE, BLUE))
-    faces = np.where(is_bare & ~is_bare.all(), "white", colours).tolist()
+    faces = np.where(found.is_flawed(places), "white", colours).tolist()
     ax.axvline(1, **GUIDE)
     ax.hlines(heights, np.exp(lower), np.exp(upper), colors=colours.tolist(), linewidth=1.6)
     ax.scatter(np.exp(middle), heights, 24, faces, edgecolors=colours.tolist(), zorder=3)
@@ -66,9 +67,12 @@ def _ratio_text(*log_odds: float) -> str:
 
 
 def _effect_name(found: Coefficients, row: int, place: int) -> str:
-    name, comparisons = literal(found.terms[place], 40), found.comparisons.names
+    name, comparisons = literal(found.terms[place], 40), found.comparisons
     name += "" if found.is_flag[place] else f" (+{found.steps[place]:,g})"
-    return name if len(comparisons) == 1 else f"{name} · {literal(comparisons[row], 24)}"
+    if len(comparisons.names) == 1:
+        return name
+    top, bottom = (literal(found.classes[pick(comparisons.weights[row])], 12) for pick in _ENDS)
+    return f"{name} · {top} vs {bottom}"
 
 
 def drift(ax: Axes, shifts: Sequence[Shift]) -> None:
