@@ -130,7 +130,7 @@ def report():
     )
     train, test = (birds.take(np.flatnonzero(np.arange(len(birds)) // 2 % 2 == k)) for k in (0, 1))
     formula = "sex ~ body_mass_g + bill_depth_mm + bill_length_mm + flipper_length_mm"
-    figure = Figure((10, 3), layout="constrained")
+    figure = Figure((11.5, 3), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         model = lg.LogisticRegression(formula=formula, missing="drop").fit(train)

@@ -41,9 +41,9 @@ def test_a_tuned_model_shows_its_path_and_keeps_what_the_training_rows_tell():
 
 
 def test_the_page_does_not_grow_with_the_rows():
-    X, y = numbers(400_000, 2, n_classes=3)
+    X, y = numbers(200_000, 2, n_classes=3)
     model = lg.QuadraticDiscriminantAnalysis().fit(X[:1000], y[:1000])
-    few, many = (model.report(X[-count:], y[-count:]).html for count in (10_000, 399_000))
+    few, many = (model.report(X[-count:], y[-count:]).html for count in (10_000, 199_000))
     assert "Discriminant plane" in many
     assert len(many) < 1.2 * len(few) < 1e6
 

@@ -37,7 +37,7 @@ def test_a_right_model_passes(model):
 def test_training_rows_pass_nothing_in_any_order_or_precision(model):
     X, y = rows(0)
     assert reviewed(model, X[::-1], y[::-1]).origin.kind == "training"
-    assert reviewed(model, X.astype("float32"), y).origin.kind == "alike"
+    assert reviewed(model, X.round(4), y).origin.kind == "alike"
     assert reviewed(model, X, y[::-1]).origin.kind == "alike"
     assert "pass" not in statuses(model, X, y).values()
 
@@ -68,6 +68,20 @@ def test_a_corrected_model_passes_on_a_sample_and_on_the_population(share, by_pr
     found = statuses(fitted, *rows(1, 20_000, share))
     assert found["Probabilities"] == found["Calibration"] == "pass"
     assert ("Base rates" in found) == (share == 0.5)
+
+
+def test_a_sample_of_rare_events_still_shows_bad_calibration():
+    fitted = lg.LogisticRegression().fit(*rows(0)).decide(base_rate=0.005)
+    right = [statuses(fitted, *rows(seed, 600))["Calibration"] for seed in range(1, 21)]
+    assert right.count("caution") <= 1
+    X, y = rows(1, 600)
+    assert statuses(fitted, X + np.array([0.5, 0, 0]), y)["Calibration"] == "caution"
+
+
+def test_a_default_threshold_that_catches_few_events_is_a_caution():
+    fitted = lg.LogisticRegression().fit(*rows(0, 20_000, 0.02))
+    assert statuses(fitted, *rows(1, 20_000, 0.02))["Predictions"] == "caution"
+    assert statuses(fitted.decide(threshold=0.5), *rows(1, 20_000, 0.02))["Predictions"] == "note"
 
 
 def test_weighting_never_hides_a_changed_base_rate():

@@ -64,7 +64,7 @@ def test_few_rows_do_not_drift_by_chance():
 
 def test_the_form_of_the_rows_does_not_matter():
     X, y = numbers(1000)
-    X = np.where(X > np.median(X, axis=0), X.round(1), 0)
+    X = np.where(np.median(X, axis=0) < X, X.round(1), 0)
     model, new, counts = trained(X[:600], y[:600]), X[600:], np.arange(400) % 3
     assert_allclose(indices(model, X[:600]), 0, atol=1e-12)
     assert_allclose(indices(model, sparse.csr_array(new)), indices(model, new))

@@ -9,6 +9,7 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.inference.distributions import chi2_tail
 from logitry.metrics.calibration import Bins
+from logitry.metrics.ranking import Scores
 from logitry.metrics.uncertainty import Noise
 from logitry.selection.evaluation import Evaluation
 
@@ -20,13 +21,17 @@ _LARGE = 0.1
 @dataclass(frozen=True, slots=True, eq=False)
 class Reliability:
     bins: Bins
-    noise: Noise  # in which a unit of weight is worth what it is on average
+    noise: Noise
+    # The weight that one row typically has among the others, and among the events.
+    units: Floats
 
     @classmethod
     def of(cls, found: Evaluation) -> Reliability:
-        bins = (found.event or found.likeliest).calibration
-        scale = float(bins.weight.sum()) / found.sample_size
-        return cls(bins, replace(found.noise, power=1, scale=scale))
+        view, units = found.event or found.likeliest, np.full(2, found.noise.scale)
+        if found.weights == "sampling":
+            totals, squares = view.log_odds.fold(_powers)
+            units = squares / totals if totals.all() else np.full(2, squares.sum() / totals.sum())
+        return cls(view.calibration, found.noise, units)
 
     @property
     def predicted(self) -> float:
@@ -50,7 +55,7 @@ class Reliability:
         """By Hosmer and Lemeshow's test, for a model that was not fitted to these rows."""
         bins, predicted = self.bins, self.bins.predicted
         variances = np.maximum(bins.expected * (1 - predicted), 1e-12 * bins.weight)
-        statistic = ((bins.events - bins.expected) ** 2 / variances).sum() / self.noise.scale
+        statistic = ((bins.events - bins.expected) ** 2 / (variances * self._unit(predicted))).sum()
         return chi2_tail(float(statistic), len(predicted)) < _SIGNIFICANT
 
     @property
@@ -59,5 +64,16 @@ class Reliability:
         if self.noise.why_unknown:
             return None
         bins = self.bins
-        found = map(self.noise.wilson, bins.observed, bins.weight, bins.events, bins.others)
+        noises = (replace(self.noise, power=1, scale=unit) for unit in self._unit(bins.observed))
+        found = map(Noise.wilson, noises, bins.observed, bins.weight, bins.events, bins.others)
         return np.array([(each.lower, each.upper) for each in found]).T
+
+    def _unit(self, shares: Floats) -> Floats:
+        """The weight that counts as one row in a bin. Its rarer outcome makes most of the noise."""
+        return self.units[0] * shares + self.units[1] * (1 - shares)
+
+
+def _powers(part: Scores) -> Floats:
+    """The sums of the weights and of their squares, for the others and for the events."""
+    weights = np.ones(len(part.values)) if part.weights is None else part.weights
+    return np.array([np.bincount(part.is_event, weights**power, 2) for power in (1, 2)], float)

@@ -19,6 +19,7 @@ from logitry.text import number
 Status: TypeAlias = Literal["pass", "note", "caution", "fail"]
 
 _FEW_ROWS = 30
+_FEW_CAUGHT = 0.1
 _TOO_GOOD = 0.9999
 _GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "fairly well"), (0.6, "weakly"), (0, "barely"))
 
@@ -202,7 +203,10 @@ def _predictions(review: Review) -> Iterator[Finding]:
             f"{start}, it catches {percent(recall)} of the {_named(event.label)} rows, and "
             f"{percent(precision)} of the rows that it flags are {_named(event.label)}."
         )
-        yield Finding("Predictions", "note", text)
+        if recall < _FEW_CAUGHT and review.model.decision.cutoff is None:
+            yield Finding("Predictions", "caution", f"{text} Choose a lower threshold.")
+        else:
+            yield Finding("Predictions", "note", text)
 
 
 def _drift(review: Review) -> Iterator[Finding]:
