@@ -72,3 +72,8 @@ def test_known_gaussians_classify_by_bayes_rule(priors, tmp_path):
     assert_allclose(model.covariance_.ravel(), [49, 36])
     with pytest.raises(lg.InputError, match="not rows"):
         model.partial_fit([[170]], ["man"])
+
+
+def test_a_gap_is_not_met_with_an_option_that_a_gaussian_lacks():
+    with pytest.raises(ValueError, match=r"row 2 .* Fill it in, or remove the row"):
+        lg.Gaussian.fit([1, 2, np.nan, 4])

@@ -8,10 +8,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.sparse import csr_array
 
 import logitry as lg
 from logitry.blocks.coded import CodedBlock
 from logitry.models import reasons
+from logitry.models.reasons import Explainer
+from logitry.tables.dataset import conform
+from logitry.tables.records import Roles
 from samples import mixed, numbers
 
 MODELS = [
@@ -127,3 +131,19 @@ def test_dask_gives_the_same():
     remote = dd.from_pandas(data, npartitions=3)
     found = model.fit(remote, "outcome").explain(remote).contributions.compute()
     assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("make", [lambda: lg.LogisticRegression(0.1, positive=0), lg.GaussianNB])
+def test_a_sparse_rows_strongest_reasons_are_those_of_the_dense_row(make, n_classes):
+    rng = np.random.default_rng(0)
+    X = (2 + rng.normal(size=(400, 30))) * (rng.random((400, 30)) < rng.uniform(0.2, 0.9, 30))
+    model = make().fit(X, np.arange(400) % n_classes).model_
+    X[:200] *= rng.random((200, 30)) < 0.1
+
+    def strongest(rows):
+        dataset = conform(model.schema, rows, Roles())
+        [records] = dataset.records
+        return Explainer.of(model, dataset.encoder).strongest(records, 3)
+
+    assert_allclose(strongest(csr_array(X)), strongest(X), rtol=1e-10)

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import logitry as lg
 import samples
@@ -98,3 +98,36 @@ def test_columns_are_viewed_as_a_matrix_only_where_they_are_one(order, places, i
     if is_view:
         assert_array_equal(view, whole[2:, places])
         assert np.shares_memory(view, whole)
+
+
+@pytest.mark.parametrize("n_classes", [2, 40])
+@pytest.mark.parametrize("convert", [np.asarray, np.float32, pd.DataFrame, pl.from_numpy])
+def test_many_rows_score_as_the_formula_says(convert, n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-9, 9, (140_000, 7)) / 4, np.arange(4000) % n_classes
+    model = lg.LinearDiscriminantAnalysis().fit(X[:4000], y)
+    logits = X @ model.coef_.T + model.intercept_
+    expected = expit(logits * [-1, 1]) if n_classes == 2 else softmax(logits, axis=1)
+    assert np.allclose(model.predict_proba(convert(X)), expected, rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_a_frame_of_numbers_fits_as_it_does_column_by_column(convert):
+    X, y = samples.numbers()
+    frame = pd.DataFrame(X, columns=NAMES).astype({"b": int, "c": np.float32}).assign(y=y)
+    as_matrix = lg.GaussianNB().fit(convert(frame), "y")
+    by_column = lg.GaussianNB(missing="drop").fit(convert(frame), "y")
+    assert as_matrix.terms_ == NAMES
+    assert_allclose(as_matrix.var_, by_column.var_, rtol=1e-12)
+    with pytest.warns(UserWarning, match="'a', which is empty"):
+        assert lg.GaussianNB().fit(convert(frame.assign(a=np.nan)), "y").terms_ == NAMES[1:]
+
+
+def test_wide_qda_scores_many_rows_as_it_does_a_few():
+    X = np.random.default_rng(0).normal(size=(1500, 200))
+    X[:, 7] = 1.0
+    model = lg.QuadraticDiscriminantAnalysis().fit(X, np.arange(1500) % 3)
+    assert_allclose(model.decision_function(X)[-5:], model.decision_function(X[-5:]), rtol=1e-10)
+    X[3, 7] = np.nan
+    with pytest.raises(ValueError, match=r"'x7'.*row 3"):
+        model.predict(X)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace
+from logitry.arrays import Array, Floats, Ints, Mask, namespace
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import CompiledBlock
@@ -19,6 +19,8 @@ from logitry.blocks.dense import DenseBlock
 _TILE_CELLS = 2**16
 # Past this many SDs from zero, expanding (x - mean)² would lose too many digits.
 _FAR = 1000
+# On more than two bands of this many terms, BLAS outruns our kernel.
+_BAND = 96
 
 
 def whitened_distances(block: Block, means: Floats, whitening: Floats) -> Array:
@@ -26,6 +28,8 @@ def whitened_distances(block: Block, means: Floats, whitening: Floats) -> Array:
     n_classes, rank, n_terms = whitening.shape
     if not rank:
         return scaled_distances(block, means, np.zeros(means.shape))
+    if isinstance(block, CompiledBlock) and rank > 2 * _BAND:
+        return _by_bands(block, means, whitening)
     if isinstance(block, CompiledBlock) and block.centre is None:
         return _compiled_whitened(block, means, whitening)
     if isinstance(block, DenseBlock):
@@ -94,6 +98,29 @@ def _of_sparse(block: Any, means: Floats, scales: Floats) -> Floats:
     return distances
 
 
+def _reaches(is_used: Mask) -> Ints:
+    """For each band, how many of its first columns hold all that are used."""
+    reaches: Ints = (is_used * np.arange(1, is_used.shape[1] + 1)).max(axis=1)
+    reaches[-1] = is_used.shape[1]  # so that a NaN shows even in a term that has no effect
+    return reaches
+
+
+def _by_bands(block: Block, means: Floats, whitening: Floats) -> Floats:
+    """A few of the whitening's rows at a time, which spares nearly half the work on a triangle."""
+    starts = range(0, whitening.shape[1], _BAND)
+    reaches = _reaches(np.logical_or.reduceat(whitening.any(axis=0), starts))
+
+    def of_tile(tile: Block) -> Floats:
+        x, distances = tile.dense(), np.zeros((len(means), tile.shape[0]))
+        for total, mean, root in zip(distances, means, whitening, strict=True):
+            gaps = (x - mean).T
+            for start, reach in zip(starts, reaches, strict=True):
+                total += _norms(root[start : start + _BAND, :reach] @ gaps[:reach])
+        return distances
+
+    return np.asarray(_by_tiles(block, 2 * _BAND, of_tile))
+
+
 def _compiled_whitened(block: CompiledBlock, means: Floats, whitening: Floats) -> Floats:
     from logitry.kernels.distances import TILE_ROWS, add_whitened
 
@@ -102,8 +129,7 @@ def _compiled_whitened(block: CompiledBlock, means: Floats, whitening: Floats) -
     padded = np.zeros((n_classes, n_down, 4, n_across, 4))
     padded.reshape(n_classes, 4 * n_down, -1)[:, :rank, :n_terms] = whitening
     squares = padded.swapaxes(2, 3).reshape(n_classes, n_down, n_across, 16).copy()
-    reaches = (squares.any(axis=(0, 3)) * np.arange(1, n_across + 1)).max(axis=1)
-    reaches[-1] = n_across  # so that a NaN shows even in a term that has no effect
+    reaches = _reaches(np.asarray(squares.any(axis=(0, 3))))
     work = np.zeros((n_terms, TILE_ROWS)), np.zeros(4 * n_across * TILE_ROWS)
     out = np.zeros((n_classes, block.shape[0]))
     add_whitened(

@@ -1,12 +1,14 @@
 """Weighted products of columns, where BLAS has nothing to offer."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints
-from logitry.kernels.compiler import kernel
+from logitry.kernels.compiler import kernel, read_only
 
 
 @kernel(fastmath={"contract"})
@@ -36,3 +38,20 @@ def stored_powers(
             j, weighted = uint64(columns[at]), weight * values[at]
             out[j, 0] += weighted
             out[j, 1] += weighted * values[at]
+
+
+def weighted_columns(columns: Sequence[NDArray[Any]], coef: Floats) -> Floats:
+    """coef[0] + Σ coef[1 + j]·columns[j], for columns that lie apart in memory."""
+    total = np.full(len(columns[0]), coef[0])
+    slopes = [*coef[1:].tolist(), 0.0, 0.0, 0.0]
+    for j in range(0, len(columns), 4):
+        some = [read_only(np.ascontiguousarray(each, np.float64)) for each in columns[j : j + 4]]
+        _add_four(tuple((some * 4)[:4]), tuple(slopes[j : j + 4]), total)
+    return total
+
+
+@kernel(fastmath={"contract"})
+def _add_four(columns: tuple[Floats, ...], slopes: tuple[float, ...], total: Floats) -> None:
+    (a, b, c, d), (wa, wb, wc, wd) = columns, slopes
+    for i in range(len(total)):
+        total[i] += a[i] * wa + b[i] * wb + c[i] * wc + d[i] * wd

@@ -144,7 +144,7 @@ def _from_source(data: Any, arguments: dict[str, Any]) -> Table[Rows]:
         for name in own
     }
     target, *others = kinds
-    source = open_source(data, Request(features=others, roles=[target], kinds=kinds))
+    source = open_source(data, Request(others, [target], kinds=kinds, by_column=True))
     _common_length({"data": source.n_rows})
     locate = source.locate
 

@@ -18,11 +18,13 @@ from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
 from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError, Notice
+from logitry.models.candidates import candidates
 from logitry.models.classifier import Classifier
 from logitry.models.gaussian import GaussianModel, NaiveBayesModel, QdaModel
 from logitry.models.gaussian.base import as_scores
 from logitry.models.logistic import LogisticModel
-from logitry.models.scoring import as_class_places, checked_logits, gather
+from logitry.models.results import gather
+from logitry.models.scoring import as_class_places, checked_logits
 from logitry.models.shapley import shares
 from logitry.tables.census import Census
 from logitry.tables.columns import Label
@@ -31,8 +33,10 @@ from logitry.tables.encoding import Encoder
 from logitry.tables.formula.design import Dummies, Factor, Inputs, factors_of, multiply
 from logitry.tables.formula.terms import Product
 from logitry.tables.records import Records, Roles
+from logitry.threads import serial_blas
 
-_TILE_CELLS = 2**19
+# Work that goes column by column needs the larger tiles.
+_CACHED_CELLS, _TILE_CELLS = 2**16, 2**19
 MOST_CELLS = 2**30
 
 
@@ -58,7 +62,8 @@ def explain(
             f"These rows have {source.n_rows * cells_a_row:,} contributions, and the limit is "
             f"{MOST_CELLS:,}. Give fewer at a time, or stream them by logitry predict --reasons."
         )
-    contributions, notices = gather(source, dataset.records.map(partial(_explain_part, explainer)))
+    with serial_blas:
+        contributions, notices = gather(dataset, partial(_explain_part, explainer))
     columns, baseline = explainer.columns, explainer.baseline
     if schema.n_scores > 1:
         return Explanation(columns, schema.classes, baseline, contributions), notices
@@ -66,13 +71,12 @@ def explain(
     return Explanation(columns, (event,), float(baseline[0]), contributions), notices
 
 
-def _explain_part(explainer: Explainer, records: Records) -> tuple[Floats, Census]:
+def _explain_part(explainer: Explainer, records: Records) -> tuple[Iterator[Floats], Census]:
     batch = explainer.encoder(records)
     logits = checked_logits(explainer.model, explainer.encoder.locate, batch)
-    whole = np.empty((len(batch), logits.shape[0], len(explainer.columns)))
-    for rows, tile in explainer.tiles(records, batch, to_host(logits)):
-        whole[rows] = tile.transpose(1, 0, 2)
-    return whole[:, 0] if whole.shape[1] == 1 else whole, Census.of(batch, 0)
+    tiles = (tile for _, tile in explainer.tiles(records, batch, to_host(logits)))
+    runs = (tile[0] if len(tile) == 1 else tile.transpose(1, 0, 2) for tile in tiles)
+    return runs, Census.of(batch, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +113,39 @@ class Explainer:
         """
         batch = self.encoder(records)
         logits = checked_logits(self.model, self.encoder.locate, batch)
-        chosen, places, sizes = as_class_places(self.model, logits), [], []
-        for rows, tile in self.tiles(records, batch, logits):
-            effects = tile[0]
-            if len(tile) > 1:
-                each, own = np.arange(tile.shape[1]), chosen[rows]
-                others = np.where(np.arange(len(tile))[:, None] == own, -np.inf, logits[:, rows])
-                effects = tile[own, each] - tile[others.argmax(axis=0), each]
-            places.append(_largest(np.abs(effects), min(count, len(self.columns))))
-            sizes.append(np.take_along_axis(effects, places[-1], axis=1))
-        return np.concatenate(places), np.concatenate(sizes)
+        chosen = as_class_places(self.model, logits)
+        others = np.where(np.arange(len(logits))[:, None] == chosen, -np.inf, logits)
+        pairs = np.stack([chosen, others.argmax(axis=0)]) * (len(logits) > 1)
+        count = min(count, len(self.columns))
+        places, sizes = np.empty((len(batch), count), np.intp), np.empty((len(batch), count))
+        is_separable = not isinstance(self.model, QdaModel) and batch.offset is None
+        if hasattr(batch.block, "csr") and is_separable:
+            runs = self._sparse_effects(batch.block, pairs, count)
+        else:
+            tiles = self.tiles(records, batch, logits)
+            runs = ((rows, None, _contrast(tile, *pairs[:, rows])) for rows, tile in tiles)
+        for rows, columns, effects in runs:
+            best = _largest(np.fmax(np.abs(effects), -0.5), count)  # a NaN comes last
+            places[rows] = best if columns is None else np.take_along_axis(columns, best, axis=1)
+            sizes[rows] = np.take_along_axis(effects, best, axis=1)
+        return places, sizes
+
+    def _sparse_effects(
+        self, block: Any, pairs: Ints, count: int
+    ) -> Iterator[tuple[Any, Ints | None, Floats]]:
+        """Runs of rows, with their candidate columns and those columns' contributions."""
+        zeros, lengths = np.zeros((1, block.shape[1])), np.diff(block.csr.indptr)
+        at_rest = self._of_terms(zeros.T, slice(None))[:, :, 0]
+        for own, rival in np.unique(pairs, axis=1).T:
+            resting = at_rest[own] - at_rest[rival] * (own != rival)
+            ranking = np.argsort(-np.abs(resting), kind="stable")
+            rows = np.flatnonzero((pairs[0] == own) & (pairs[1] == rival))
+            rows = rows[lengths[rows].argsort()]  # so that few rows are padded to a long one
+            n_runs = -(-int((lengths[rows] + count).sum()) * len(at_rest) // _CACHED_CELLS)
+            for run in np.array_split(rows, min(n_runs, len(rows))):
+                columns, x = candidates(block.csr[run], ranking, count)
+                tile = self._of_terms(x.reshape(-1, 1), columns.ravel()).reshape(-1, *x.shape)
+                yield run, columns, self._sign * _contrast(tile, *pairs[:, run])
 
     def tiles(
         self, records: Records, batch: Batch, logits: Floats
@@ -130,13 +157,13 @@ class Explainer:
             variables = self.encoder.variables(records, inputs)
         is_wide = schema.crosses_categories or isinstance(self.model, QdaModel)
         width = len(schema.terms if is_wide else schema.columns) * len(logits)
-        step = max(_TILE_CELLS // max(width, 1), 16)
+        step = max((_TILE_CELLS if inputs else _CACHED_CELLS) // max(width, 1), 16)
         for start in range(0, max(len(batch), 1), step):
             rows = slice(start, min(start + step, len(batch)))
             block = batch.block.take(rows)
             if inputs is None:
                 x = to_host(block.dense()).T
-                tile = self._slopes(x, slice(None)) * (x - self._average[:, None])
+                tile = self._of_terms(x, slice(None))
             else:
                 values = {name: whole[:, rows] for name, whole in variables.items()}
                 tile = self._by_column(block, inputs[rows], values)
@@ -147,6 +174,10 @@ class Explainer:
                 self._settle_unseen(tile, inputs[rows], logits[:, rows])
             tile[:, :, np.isnan(logits[0, rows])] = np.nan
             yield rows, (tile if self._sign > 0 else 0.0 - tile).transpose(0, 2, 1)
+
+    def _of_terms(self, x: Floats, span: slice | Ints) -> Floats:
+        """Scores × terms × rows, where each term is a column."""
+        return self._slopes(x, span) * (x - self._average[span, None])
 
     def _by_column(self, block: Block, inputs: Inputs, variables: dict[str, Floats]) -> Floats:
         schema = self.model.schema
@@ -161,7 +192,7 @@ class Explainer:
                 tile[:, self._places[column]] += share
         return tile
 
-    def _slopes(self, x: Floats, span: slice) -> Floats:
+    def _slopes(self, x: Floats, span: slice | Ints) -> Floats:
         """Scores × terms × rows: each score's slopes halfway from the average row to `x`."""
         model, coef = self.model, self.model.linear_form()
         if coef is not None:
@@ -231,6 +262,12 @@ class Explainer:
             means = [self._means[name][len(self._means[name]) - width :] for name, width in sized]
             terms.append(reduce(np.multiply.outer, means).ravel("F"))
         return np.concatenate(terms)
+
+
+def _contrast(tile: Floats, own: Ints, rival: Ints) -> Floats:
+    """Rows × columns: to the only score, or to each row's own class against its rival."""
+    rows = np.arange(tile.shape[1])
+    return np.asarray(tile[0] if len(tile) == 1 else tile[own, rows] - tile[rival, rows])
 
 
 def _largest(sizes: Floats, count: int) -> Ints:

@@ -8,7 +8,13 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
+from narwhals.dependencies import (
+    get_pandas,
+    get_polars,
+    is_dask_dataframe,
+    is_pandas_dataframe,
+    is_polars_dataframe,
+)
 from numpy.typing import NDArray
 
 from logitry.arrays import Array, Floats, beside, namespace
@@ -18,10 +24,13 @@ from logitry.errors import InputError, listing, warn
 from logitry.models.scaling import Scaling, numbers_of
 from logitry.tables.cells import as_numbers
 from logitry.tables.columns import Chunk
-from logitry.tables.memory import from_series, names_by_position
+from logitry.tables.frames import frame_columns, header_of, is_frame, numeric_matrix
+from logitry.tables.memory import names_by_position
 from logitry.tables.opening import open_source
 from logitry.tables.table import row_ranges
 from logitry.threads import ordered_map
+
+_ROWS_WORTH_EXPRESSIONS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +82,8 @@ def rescale(scaling: Scaling, affine: Affine, data: Any, *, in_place: bool = Fal
         return _of_sparse(scaling, affine, data)
     if is_dask_dataframe(data):
         return data.map_partitions(partial(rescale, scaling, affine))
-    frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        return _of_frame(scaling, affine, frame)
+    if is_frame(data):
+        return _of_frame(scaling, affine, data)
     source, columns = open_source(data, replace(scaling.request, lazy=True)), scaling.columns
     warn(source.notices, stacklevel=5)
 
@@ -122,10 +130,9 @@ def _of_sparse(scaling: Scaling, affine: Affine, x: Any) -> Any:
     return type(x)((values, x.indices.copy(), x.indptr.copy()), shape=x.shape)
 
 
-def _of_frame(scaling: Scaling, affine: Affine, frame: Any) -> Any:
+def _of_frame(scaling: Scaling, affine: Affine, native: Any) -> Any:
     """Columns come back in the order of the fit, and any new ones after them."""
-    types = frame.collect_schema()
-    header = list(types)
+    header = header_of(native)
     if scaling.is_named and any(isinstance(name, str) for name in header):
         given = {str(name): name for name in header}
         spelling = scaling.request.resolve([*map(str, header)])[1]
@@ -133,30 +140,44 @@ def _of_frame(scaling: Scaling, affine: Affine, frame: Any) -> Any:
     else:
         names_by_position((0, len(header)), scaling.request)
         names = header
+    order = header if tuple(header) == scaling.header else _as_fitted(scaling, header, names)
+    if is_pandas_dataframe(native):
+        return _of_pandas(affine, native if names == header else native[names], native, order)
+    if is_polars_dataframe(native):
+        x = numeric_matrix(native, header, names, _ROWS_WORTH_EXPRESSIONS)
+        # One matrix would lose the nulls, and the type of a float32 column.
+        if x is not None and get_polars().Float32 not in {*native.dtypes} and not np.isnan(x).any():
+            values = _of_matrix(affine, x.astype(np.float64, copy=False))
+            scaled = type(native)(values, schema=names, orient="row")
+            return scaled if names == order else native.with_columns(scaled)[order]
+    return _by_expressions(affine, nw.from_native(native), names, order)
+
+
+def _as_fitted(scaling: Scaling, header: list[Any], names: list[Any]) -> list[Any]:
     places = {name: place for place, name in enumerate(scaling.header)}
     ranks = {name: places.get(str(name), len(places)) for name in header}
     ranks |= {name: places[column] for name, column in zip(names, scaling.columns, strict=True)}
-    order = sorted(header, key=ranks.__getitem__)
-    if is_pandas_dataframe(frame.to_native()):
-        return _of_pandas(affine, frame, names, order)
+    return sorted(header, key=ranks.__getitem__)
+
+
+def _by_expressions(affine: Affine, frame: Any, names: list[Any], order: list[Any]) -> Any:
+    types = frame.collect_schema()
     if wrong := [n for n in names if not (types[n].is_numeric() or types[n] == nw.Boolean)]:
         raise InputError(f"{listing(wrong)} must hold numbers, as in the fit. Convert them.")
     scaled = (affine.expression(name, place, types[name]) for place, name in enumerate(names))
     return frame.with_columns(*scaled).select(order).to_native()
 
 
-def _of_pandas(affine: Affine, frame: Any, names: list[Any], order: list[Any]) -> Any:
+def _of_pandas(affine: Affine, chosen: Any, native: Any, order: list[Any]) -> Any:
     """As one matrix, since pandas spends longer on each column than its values take."""
-    native = frame.to_native()
-    chosen = native if names == list(native.columns) else native[names]
-    types = set(chosen.dtypes)
+    types = set(chosen.dtypes.tolist())
     if all(isinstance(each, np.dtype) and each.kind in "fiub" for each in types):
         x = chosen.to_numpy(np.float32 if types == {np.dtype(np.float32)} else np.float64)
     else:
-        x = np.array([as_numbers(from_series(frame.get_column(n), n), n) for n in names], float).T
+        columns = frame_columns(chosen, {name: name for name in chosen.columns})
+        x = np.array([as_numbers(column, name) for name, column in columns.items()], float).T
     values = _of_matrix(affine, x)
     result = type(native)(values, index=native.index, columns=chosen.columns, copy=False)
-    if len(names) == len(order):
+    if chosen.shape[1] == len(order):
         return result
-    pandas = nw.get_native_namespace(frame)
-    return pandas.concat([result, native.drop(columns=names)], axis=1)[order]
+    return get_pandas().concat([result, native.drop(columns=chosen.columns)], axis=1)[order]

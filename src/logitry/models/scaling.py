@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 
@@ -17,6 +16,7 @@ from logitry.errors import InputError, Notice, listing
 from logitry.reductions.spread import Spread
 from logitry.tables.cells import as_numbers
 from logitry.tables.columns import Chunk, Column, Kind, Levels
+from logitry.tables.frames import header_of
 from logitry.tables.opening import open_source
 from logitry.tables.records import Records, Roles, read_records
 from logitry.tables.source import Request
@@ -76,12 +76,7 @@ def fit_scaling(
 def _header(data: Any, scaling: Scaling) -> tuple[str, ...]:
     if not (scaling.is_named and hasattr(type(data), "columns")):
         return scaling.columns
-    if is_dask_dataframe(data):
-        return tuple(map(str, data.columns))
-    frame = nw.from_native(data)
-    return tuple(
-        map(str, frame.columns if isinstance(frame, nw.DataFrame) else frame.collect_schema())
-    )
+    return tuple(map(str, data.columns if is_dask_dataframe(data) else header_of(data)))
 
 
 def _summarise(

@@ -14,14 +14,13 @@ from logitry.blocks.batch import Batch
 from logitry.errors import InputError, Notice
 from logitry.models import shortcuts
 from logitry.models.classifier import Classifier
+from logitry.models.results import gather
 from logitry.reductions.likelihood import log_probabilities, probabilities
 from logitry.tables.census import Census
 from logitry.tables.dataset import check_finite, conform
 from logitry.tables.encoding import Encoder
 from logitry.tables.records import Records, Roles
-from logitry.tables.source import Source
-from logitry.tables.table import Table
-from logitry.threads import serial_blas
+from logitry.threads import one_thread, serial_blas
 
 # From a model and its logits (scores × rows) to what the user asked for, rows first.
 Output: TypeAlias = Callable[[Classifier, Array], Array]
@@ -34,28 +33,19 @@ def score(
     if offset is None and (logits := shortcuts.few_rows(model, data)) is not None:
         return output(model, logits), ()
     dataset = conform(model.schema, data, Roles(offset=offset), lazy=True)
-    parts = dataset.records.map(partial(_score_part, model, dataset.encoder, output))
-    return gather(dataset.source, parts)
-
-
-def gather(source: Source, parts: Table[tuple[Array, Census]]) -> tuple[Any, tuple[Notice, ...]]:
-    """Join each part's results, or leave that for later where the input is lazy."""
-    if source.defer:
-        return source.defer(parts), source.notices
-    with serial_blas:
-        parts = parts.keep()
-    notices = source.notices + parts.fold(lambda part: part[1]).notices()
-    return source.collect(parts.map(lambda part: part[0])), notices
+    is_light = shortcuts.is_light(model, dataset.source.n_rows * len(model.schema.columns))
+    with one_thread() if is_light else serial_blas:
+        return gather(dataset, partial(_score_part, model, dataset.encoder, output))
 
 
 def _score_part(
     model: Classifier, encoder: Encoder, output: Output, records: Records
-) -> tuple[Array, Census]:
+) -> tuple[list[Array], Census]:
     logits = shortcuts.numeric_columns(model, records.chunk) if records.offset is None else None
     if logits is not None:
-        return output(model, logits), Census(records.chunk.n_rows, records.chunk.n_rows)
+        return [output(model, logits)], Census(records.chunk.n_rows, records.chunk.n_rows)
     batch = encoder(records)
-    return output(model, checked_logits(model, encoder.locate, batch)), Census.of(batch, 0)
+    return [output(model, checked_logits(model, encoder.locate, batch))], Census.of(batch, 0)
 
 
 def checked_logits(model: Classifier, locate: Callable[[int], str], batch: Batch) -> Array:
@@ -93,8 +83,10 @@ def as_log_probabilities(model: Classifier, logits: Array) -> Array:
 
 def as_class_places(model: Classifier, logits: Array) -> Array:
     """Each row's predicted class as its place among the classes, or -1 if it has no logits."""
-    xp = namespace(logits)
     places = model.decision.choose(logits, model.schema.positive)
+    if model.schema.missing != "drop":
+        return places
+    xp = namespace(logits)
     return xp.where(xp.isnan(logits[0, :]), -1, places)
 
 
@@ -104,6 +96,6 @@ def as_labels(model: Classifier, logits: Array) -> Array:
         return namespace(places).take(beside(classes, places), places)
     places = to_host(places)  # no device holds text
     # The result for no rows sets the type of a lazy one, in which any row may yet be dropped.
-    if places.min() < 0 if len(places) else model.schema.missing == "drop":
+    if model.schema.missing == "drop" and (not len(places) or places.min() < 0):
         classes = np.array([*model.schema.classes, None], dtype=object)
-    return classes[places]
+    return classes.take(places)

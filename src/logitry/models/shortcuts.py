@@ -14,14 +14,28 @@ from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, matrix_view
-from logitry.blocks.dense import DenseBlock
+from logitry.blocks.block import CELLS_WORTH_COMPILING
+from logitry.blocks.compiled import numpy_block
 from logitry.models.classifier import Classifier
 from logitry.tables.columns import Chunk, Numbers
+from logitry.tables.frames import header_of, numeric_matrix
 from logitry.tables.schema import Schema
 from logitry.threads import serial_blas
 
-_FEW_CELLS = 2**17
+# Up to these, a second thread would take longer to wake than it saves.
+_FEW_CELLS, _FEW_PRODUCTS = 2**17, 2**21
 _TOO_SMALL_FOR_BLAS_THREADS = 2**11
+
+
+def is_light(model: Classifier, n_cells: int) -> bool:
+    """Whether scoring so many cells is too little work to share among threads."""
+    if n_cells <= _FEW_CELLS // 64:
+        return True
+    coef, n_columns = model.linear_form(), len(model.schema.columns)
+    if coef is None:
+        return n_cells <= _FEW_CELLS
+    # A logit takes about as long to turn into a probability as sixteen products do.
+    return n_cells * len(coef) * (1 + 16 / n_columns) <= _FEW_PRODUCTS
 
 
 def few_rows(model: Classifier, data: Any) -> Floats | None:
@@ -29,45 +43,39 @@ def few_rows(model: Classifier, data: Any) -> Floats | None:
     schema = model.schema
     if not _terms_are_columns(schema):
         return None
-    x = data if type(data) is np.ndarray else _as_matrix(schema, data)
+    x = data if type(data) is np.ndarray else _as_matrix(model, data)
     if x is None or x.shape[1:] != (len(schema.columns),) or x.dtype.kind not in "fiu":
         return None
-    return _of_matrix(model, x) if 0 < x.size <= _FEW_CELLS else None
+    return _of_matrix(model, x) if x.size and is_light(model, x.size) else None
 
 
 @np.errstate(invalid="ignore", over="ignore")
 def _of_matrix(model: Classifier, x: NDArray[Any]) -> Floats | None:
-    x, coef = x.astype(np.float64, copy=False), model.linear_form()
+    coef = model.linear_form()
     if coef is not None and x.size * len(coef) <= _TOO_SMALL_FOR_BLAS_THREADS:
         return _finished(model, coef[:, 1:] @ x.T + coef[:, :1])
     # A model may never read an aliased column, and yet a gap there counts.
-    if model.schema.missing != "error" and not np.isfinite(x).all():
+    if coef is None and model.schema.missing != "error" and not np.isfinite(x).all():
         return None
+    compiled = x.size >= CELLS_WORTH_COMPILING and x.dtype == np.float32
     with serial_blas:
-        return _finished(model, model.block_logits(DenseBlock(x)))
+        return _finished(model, model.block_logits(numpy_block(x, compiled=compiled)))
 
 
-def _as_matrix(schema: Schema, data: Any) -> NDArray[Any] | None:
-    """A one-row list's or a small frame's values, in the order of the model's columns."""
+def _as_matrix(model: Classifier, data: Any) -> NDArray[Any] | None:
+    """A one-row list's or a frame's values, in the order of the model's columns."""
     if type(data) is list and len(data) == 1 and type(data[0]) is list:
         return np.array(data) if {*map(type, data[0])} <= {float, int} else None
-    if is_polars_dataframe(data):
-        # Polars would turn dates and durations into numbers, in units of its own.
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in data.dtypes):
-            return None
-    elif not is_pandas_dataframe(data):
+    if not (is_pandas_dataframe(data) or is_polars_dataframe(data)):
         return None
-    if math.prod(data.shape) > _FEW_CELLS:
+    header = header_of(data)
+    keys = list(model.schema.columns) if model.schema.is_named else header
+    if not is_light(model, len(data) * len(keys)) or not {*header}.issuperset(keys):
         return None
-    names = data.columns if isinstance(data.columns, list) else data.columns.tolist()
-    if not schema.is_named or tuple(names) == schema.columns:
-        return np.asarray(data.to_numpy())
-    places = {name: place for place, name in enumerate(names)}
-    if len(places) < len(names) or not places.keys() >= set(schema.columns):
-        return None
-    return np.asarray(data.to_numpy())[:, [places[name] for name in schema.columns]]
+    return numeric_matrix(data, header, keys)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
     """For a linear model, which need not copy a frame's columns into a matrix, or scan them."""
     schema, coef = model.schema, model.linear_form()
@@ -77,15 +85,14 @@ def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
     columns = [each.values for each in given if isinstance(each, Numbers) and not each.is_time]
     if len(columns) < len(schema.columns):
         return None
-    with np.errstate(invalid="ignore", over="ignore"):
-        if (matrix := matrix_view(columns)) is not None:
-            return _finished(model, model.block_logits(DenseBlock(matrix)))
-        if len(coef) > 1:
-            return None
-        logits, product = np.full(chunk.n_rows, coef[0, 0]), np.empty(chunk.n_rows)
-        for column, slope in zip(columns, coef[0, 1:], strict=True):
-            logits += np.multiply(column, slope, out=product)
-        return _finished(model, logits[None, :])
+    compiled = chunk.n_rows * len(columns) >= CELLS_WORTH_COMPILING
+    if (matrix := matrix_view(columns)) is not None:
+        return _finished(model, model.block_logits(numpy_block(matrix, compiled=compiled)))
+    if len(coef) > 1 or not compiled:
+        return None
+    from logitry.kernels.products import weighted_columns
+
+    return _finished(model, weighted_columns(columns, coef[0])[None, :])
 
 
 def _terms_are_columns(schema: Schema) -> bool:

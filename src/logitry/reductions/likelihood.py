@@ -36,12 +36,17 @@ def probabilities(logits: Array) -> Array:
     """Classes × rows."""
     xp = namespace(logits)
     if logits.shape[0] == 1:
-        with np.errstate(over="ignore"):
-            odds = xp.exp(xp.concat([logits, -logits]))
+        with np.errstate(over="ignore", divide="ignore"):
+            if xp is np:  # fresh memory costs more than the arithmetic does
+                odds = np.empty((2, logits.shape[1]))
+                np.reciprocal(np.exp(logits[0], out=odds[0]), out=odds[1])
+            else:
+                odds = xp.exp(xp.concat([logits, -logits]))
         odds += 1.0
         odds **= -1
         return odds
-    odds = xp.exp(logits - xp.max(logits, axis=0))
+    odds = logits - xp.max(logits, axis=0)
+    odds = np.exp(odds, out=odds) if xp is np else xp.exp(odds)
     odds /= xp.sum(odds, axis=0)
     return odds
 

@@ -90,8 +90,8 @@ class Comparison:
             elif best == "lda" and checks.are_normal and checks.share_covariance:
                 cause = "the classes look Gaussian with one covariance, and "
             return (
-                f"Use {NAMES[best]}: {cause}its log loss is clearly below logistic regression's "
-                f"({own} against {other})."
+                f"Use {NAMES[best]}: {cause}its log loss is below logistic regression's "
+                f"({own} against {other}) by more than a standard error of the difference."
             )
         lda = self.results.get("lda")
         if lda and checks.are_normal and checks.share_covariance and lda.gap <= lda.gap_se:

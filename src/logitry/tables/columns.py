@@ -73,3 +73,9 @@ class Chunk:
 
     def with_columns(self, columns: Mapping[str, Column]) -> Chunk:
         return replace(self, columns={**self.columns, **columns})
+
+    def take(self, rows: slice) -> Chunk:
+        """For a chunk that carries no `given` values."""
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        matrix = self.matrix and self.matrix.take(rows)
+        return Chunk(self.start + rows.start, rows.stop - rows.start, columns, matrix)

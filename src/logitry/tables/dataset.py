@@ -31,6 +31,8 @@ from logitry.tables.table import Table, merged
 
 U = TypeVar("U")
 
+_CACHED_LOGITS = 2**18
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -97,7 +99,7 @@ class Dataset:
 def check_finite(schema: Schema, locate: Callable[[int], str], batch: Batch) -> None:
     if found := batch.block.first_non_finite():
         row, term, value = found
-        raise non_finite_error(schema.terms[term], value, locate(batch.start + row))
+        raise non_finite_error(schema, schema.terms[term], value, locate(batch.start + row))
 
 
 def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
@@ -176,6 +178,8 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
         by_column=not schema.is_plain,
         given=roles.given,
         lazy=lazy,
+        # Logits should stay cached, yet outweigh the coefficients, which each part reads.
+        most_rows=max(_CACHED_LOGITS // max(schema.n_scores, 1), 4 * len(schema.terms)),
     )
     source = open_source(data, request)
     if schema.formula:

@@ -25,11 +25,13 @@ from logitry.tables.schema import Schema
 _GAP, _UNSEEN = -2, -1
 
 
-def non_finite_error(column: str, value: float, place: str) -> InputError:
+def non_finite_error(schema: Schema, column: str, value: float, place: str) -> InputError:
     if np.isnan(value):
+        # Only a classifier has the option.
+        option = 'fit with `missing="impute"` or `missing="drop"`'
         return InputError(
-            f"Column {column!r} has a missing value (NaN) at {place}. Fill it in, or fit with "
-            '`missing="impute"` or `missing="drop"`.'
+            f"Column {column!r} has a missing value (NaN) at {place}. Fill it in, or "
+            f"{option if schema.classes else 'remove the row'}."
         )
     return InputError(
         f"Column {column!r} is infinite ({value}) at {place}. Correct it, or remove the row."
@@ -130,7 +132,8 @@ class Encoder:
             refused = gaps if schema.missing == "error" else np.isinf(values)
             if refused.any():
                 row = int(refused.argmax())
-                raise non_finite_error(name, values[row], self.locate(records.chunk.start + row))
+                place = self.locate(records.chunk.start + row)
+                raise non_finite_error(schema, name, values[row], place)
             values = np.where(gaps, np.float64(schema.means[name]), values)
             if schema.missing == "impute":
                 remarks.append(Remark("imputed", name, np.flatnonzero(gaps)))
@@ -145,7 +148,8 @@ class Encoder:
             return codes
         gaps, unseen = np.flatnonzero(codes == _GAP), np.flatnonzero(codes == _UNSEEN)
         if len(gaps) and self.schema.missing == "error":
-            raise non_finite_error(name, np.nan, self.locate(records.chunk.start + gaps[0]))
+            place = self.locate(records.chunk.start + gaps[0])
+            raise non_finite_error(self.schema, name, np.nan, place)
         if len(gaps) and self.schema.missing == "impute":
             remarks.append(Remark("imputed", name, gaps))
         codes[unseen] = len(category.levels)

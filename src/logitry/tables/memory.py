@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
 from logitry.blocks.block import CELLS_WORTH_COMPILING, Block
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, Notice, listing
-from logitry.tables.cells import from_arrow, from_numpy
-from logitry.tables.columns import Chunk, Column, Kind, Levels, Numbers
+from logitry.tables.cells import from_numpy
+from logitry.tables.columns import Chunk, Column, Kind, Levels
+from logitry.tables.frames import collected, frame_columns, header_of, numeric_matrix
 from logitry.tables.limits import check_columns
 from logitry.tables.memmaps import is_large_memmap, mapped_chunks
 from logitry.tables.source import Request, Source, position
 from logitry.tables.table import MemoryTable, row_ranges
-from logitry.threads import ordered_map
 
-_WORTH_FACTORISING = 2_000
 LEVELS_GLANCED_AT = 8
 _NUMBER_OR_DATE = re.compile(r"\W*\d|[A-Za-z]{3,9}\W+(?:[A-Za-z]{3,9}\W+)?\d+\D+\d\d")
 
@@ -45,11 +41,15 @@ def open_array(x: NDArray[Any], request: Request) -> Source:
             chunks = mapped_chunks(x, partial(_numeric_chunk, names, request.by_column))
             return Source(chunks, len(x), names, is_named=False)
         if not request.by_column:
-            block = numpy_block(as_floats(x), compiled=x.size >= CELLS_WORTH_COMPILING)
-            return open_block(block, x.size, names)
+            chunks = _cut(Chunk(0, len(x), {}, _block_of(x)), x.size, request)
+            return Source(chunks, len(x), names, is_named=False)
     if np.ma.is_masked(x):
         x = np.ma.filled(x.astype(float if x.dtype.kind in "fiub" else object), np.nan)
     return _open_columns(len(x), _array_columns(x, names), names, request, is_named=False)
+
+
+def _block_of(x: NDArray[Any]) -> Block:
+    return numpy_block(as_floats(x), compiled=x.size >= CELLS_WORTH_COMPILING)
 
 
 def _array_columns(x: NDArray[Any], names: tuple[str, ...]) -> dict[str, Column]:
@@ -81,18 +81,10 @@ def open_sparse(x: Any, request: Request) -> Source:
         csr.sum_duplicates()
     csr = csr_array((as_floats(csr.data), csr.indices, csr.indptr), shape=csr.shape)
     block = SparseBlock(csr, compiled=csr.nnz >= CELLS_WORTH_COMPILING)
-    # Every part sends back a sum for each column, so it should hold many more values than that.
-    return open_block(block, min(csr.nnz, csr.nnz**2 // (256 * len(names))), names)
-
-
-def open_block(block: Block, n_cells: int, names: tuple[str, ...]) -> Source:
-    n_rows = block.shape[0]
-    cuts = row_ranges(n_rows, n_cells)
-    blocks = [block] if len(cuts) == 1 else map(block.take, cuts)
-    chunks = [
-        Chunk(cut.start, part.shape[0], {}, part) for cut, part in zip(cuts, blocks, strict=True)
-    ]
-    return Source(MemoryTable(chunks), n_rows, names, is_named=False)
+    # In a fit every part sends back a sum for each column, so it should hold many more values.
+    n_cells = csr.nnz if request.lazy else min(csr.nnz, csr.nnz**2 // (256 * len(names)))
+    whole = Chunk(0, csr.shape[0], {}, block)
+    return Source(_cut(whole, n_cells, request), whole.n_rows, names, is_named=False)
 
 
 def as_floats(x: NDArray[Any]) -> NDArray[Any]:
@@ -130,58 +122,36 @@ def names_by_position(shape: tuple[int, ...], request: Request) -> tuple[str, ..
 
 
 def open_frame(native: Any, request: Request) -> Source:
-    frame = nw.from_native(native)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
-    header = frame.columns
-    if request.by_position or not any(isinstance(name, str) for name in header):
-        names = names_by_position(frame.shape, request)
-        columns = _frame_columns(frame, dict(zip(names, header, strict=True)))
-        return _open_columns(len(frame), columns, names, request, is_named=False)
-    given = {str(name): name for name in header}
-    features, spelling = request.resolve([str(name) for name in header])
-    columns = _frame_columns(frame, {name: given[text] for name, text in spelling.items()})
-    return _open_columns(len(frame), columns, features, request, is_named=True)
+    frame = collected(native)
+    header = header_of(frame)
+    is_named = not request.by_position and any(isinstance(name, str) for name in header)
+    if is_named:
+        given = {str(name): name for name in header}
+        features, spelling = request.resolve([str(name) for name in header])
+        keys = {name: given[text] for name, text in spelling.items()}
+    else:
+        features = names_by_position(frame.shape, request)
+        keys = dict(zip(features, header, strict=True))
+    x = _features_as_matrix(frame, header, [keys[name] for name in features], features, request)
+    if x is None:
+        columns, block = frame_columns(frame, keys), None
+    else:
+        columns = frame_columns(frame, {name: keys[name] for name in request.roles})
+        block = _block_of(x)
+    return _open_columns(len(frame), columns, features, request, block, is_named=is_named)
 
 
-def _frame_columns(frame: nw.DataFrame[Any], keys: dict[str, Any]) -> dict[str, Column]:
-    """Columns that need converting, such as text, are converted in threads."""
-    native = frame.to_native()
-    views = {name: _numbers_in_place(native, key) for name, key in keys.items()}
-    rest = [name for name, view in views.items() if view is None]
-    each = ordered_map if len(frame) > 50_000 else map
-    converted = iter(each(lambda name: from_series(frame.get_column(keys[name]), name), rest))
-    return {name: next(converted) if v is None else Numbers(v) for name, v in views.items()}
-
-
-def _numbers_in_place(native: Any, key: Any) -> NDArray[Any] | None:
-    """Asks the library itself, since narwhals takes three times as long over each column."""
-    if is_pandas_dataframe(native):
-        values = native[key].values
-        return values if type(values) is np.ndarray and values.dtype.kind in "fiu" else None
-    if is_polars_dataframe(native):
-        series = native.get_column(key)
-        if series.dtype.is_float() and series.n_chunks() == 1:
-            return series.to_numpy()
-    return None
-
-
-def from_series(series: nw.Series[Any], name: str) -> Column:
-    native = series.to_native()
-    stored = getattr(native, "dtype", None)
-    if isinstance(stored, np.dtype) and stored.kind == "O" and len(series) > _WORTH_FACTORISING:
-        with suppress(TypeError):  # a cell that cannot be hashed is reported below
-            codes, distinct = native.factorize()
-            return from_numpy(np.append(np.asarray(distinct, object), np.array([None])), name)[
-                codes
-            ]
-    if isinstance(stored, np.dtype) or stored == "Object":
-        return from_numpy(series.to_numpy(), name)
-    column = from_arrow(series.to_arrow(), name)
-    # Like a factor in R, a pandas categorical declares its order even when it is not `ordered`.
-    if isinstance(column, Levels) and (series.dtype == nw.Enum or hasattr(stored, "ordered")):
-        return Levels(column.codes, column.values, order_is_declared=True)
-    return column
+def _features_as_matrix(
+    frame: Any, header: list[Any], keys: list[Any], features: tuple[str, ...], request: Request
+) -> NDArray[Any] | None:
+    """Spares a frame of numbers the cost of each column, in every step that follows."""
+    if request.by_column or request.is_partition or not len(frame) or not keys:
+        return None
+    if request.kinds and {*map(request.kinds.get, features)} - {None, "number"}:
+        return None
+    x = numeric_matrix(frame, header, keys)
+    # A column that starts with a gap may be empty, and is then to be left out.
+    return None if x is None or np.isnan(x[0]).any() else x
 
 
 def _open_columns(
@@ -189,10 +159,12 @@ def _open_columns(
     columns: dict[str, Column],
     features: tuple[str, ...],
     request: Request,
+    matrix: Block | None = None,
     *,
     is_named: bool,
 ) -> Source:
-    check_columns(len(columns) if is_named else 0, "the frame")
+    n_columns = len(columns) + (len(features) if matrix else 0)
+    check_columns(n_columns if is_named else 0, "the frame")
     texts = {
         name: column
         for name, column in columns.items()
@@ -204,7 +176,8 @@ def _open_columns(
 
         numbers, notices = reread_text(texts, request.kinds, position)
         columns = columns | numbers
-    return Source(_cut(n_rows, columns), n_rows, features, is_named, notices)
+    chunks = _cut(Chunk(0, n_rows, columns, matrix), n_rows * n_columns, request)
+    return Source(chunks, n_rows, features, is_named, notices)
 
 
 def may_spell_values(column: Levels, kind: Kind | None) -> bool:
@@ -217,13 +190,6 @@ def may_spell_values(column: Levels, kind: Kind | None) -> bool:
     return 2 * sum(bool(_NUMBER_OR_DATE.match(str(level))) for level in some) > len(some)
 
 
-def _cut(n_rows: int, columns: dict[str, Column]) -> MemoryTable[Chunk]:
-    cuts = row_ranges(n_rows, n_rows * len(columns))
-    if len(cuts) == 1:
-        return MemoryTable([Chunk(0, n_rows, columns)])
-    return MemoryTable(
-        [
-            Chunk(cut.start, cut.stop - cut.start, {name: c[cut] for name, c in columns.items()})
-            for cut in cuts
-        ]
-    )
+def _cut(whole: Chunk, n_cells: int, request: Request) -> MemoryTable[Chunk]:
+    cuts = row_ranges(whole.n_rows, n_cells, request.most_rows)
+    return MemoryTable([whole] if len(cuts) == 1 else [whole.take(cut) for cut in cuts])

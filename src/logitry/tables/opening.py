@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_into_series
 
 from logitry.errors import InputError
+from logitry.tables.frames import is_frame
 from logitry.tables.memory import open_array, open_frame, open_sparse
 from logitry.tables.source import Request, Source
 
@@ -24,7 +24,7 @@ def open_source(data: Any, request: Request) -> Source:
         return open_dask(data, request)
     if hasattr(type(data), "tocsr"):
         return open_sparse(data, request)
-    if hasattr(type(data), "columns") and not is_into_series(data):
+    if is_frame(data):
         return open_frame(data, request)
     if hasattr(data, "__dlpack__") and hasattr(data, "device"):
         from logitry.tables.device import open_device_array

@@ -16,7 +16,7 @@ from logitry.blocks.batch import Remark
 from logitry.errors import InputError
 from logitry.tables.cells import as_levels, as_numbers, from_numpy
 from logitry.tables.columns import Chunk, Column, Levels, Numbers
-from logitry.tables.memory import from_series
+from logitry.tables.frames import from_series
 from logitry.tables.schema import Missing
 from logitry.tables.source import Source
 from logitry.tables.table import Table

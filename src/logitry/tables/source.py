@@ -45,6 +45,8 @@ class Request:
     lazy: bool = False
     # True for a part of a larger input, whose text stays text until the whole has been seen.
     is_partition: bool = False
+    # A limit on the parts that rows in memory are cut into, where each row has many results.
+    most_rows: int | None = None
     # In a fit: features that stay even if they look useless, beside those in `kinds`. None is all.
     insisted: Collection[str] | None = None
 

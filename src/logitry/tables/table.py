@@ -104,11 +104,11 @@ class ChainedTable(Table[T]):
             yield from table
 
 
-def row_ranges(n_rows: int, n_cells: int) -> list[slice]:
+def row_ranges(n_rows: int, n_cells: int, most_rows: int | None = None) -> list[slice]:
     """Cut rows into parts. The cuts depend on the shape alone, so threads cannot change a sum."""
     count = max(
         -(-n_cells // _MOST_CELLS),
-        -(-n_rows // _MOST_ROWS),
+        -(-n_rows // min(most_rows or _MOST_ROWS, _MOST_ROWS)),
         min(round(n_cells / _CELLS_WORTH_A_THREAD), 8),
     )
     if count <= 1:

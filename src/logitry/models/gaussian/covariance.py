@@ -74,16 +74,16 @@ def whiten(
         correlation[suspects[0], :] = correlation[:, suspects[0]] = 0.0
 
 
-def whiten_if_regular(scatters: Floats, moments: ClassMoments) -> Floats | None:
-    """The usual case, for a stack of scatters at once: none is near singular, by any measure."""
-    scales = reciprocal(np.sqrt(moments.total))
+def whiten_if_regular(scatters: Floats, squares: Floats, noise: Floats) -> Floats | None:
+    """For one scatter or a stack, unless any is near singular beside the terms' `squares`."""
+    scales = reciprocal(np.sqrt(squares))
     try:
         factors: Any = np.linalg.cholesky(scatters * scales * scales[:, None])
     except np.linalg.LinAlgError:
         return None
     with np.errstate(over="ignore", invalid="ignore"):
         inverses = _inverted(factors)
-        is_regular = (np.square(inverses) @ noise(moments)).max(initial=0) < 1
+        is_regular = (np.square(inverses) @ noise).max(initial=0) < 1
     return np.multiply(inverses, scales, order="C") if is_regular else None
 
 
@@ -141,9 +141,10 @@ class Pooled(NamedTuple):
         """`scatter` is the pooled one, perhaps shrunk. If not, `n_rows` limits its rank."""
         spread, n_terms = moments.spread_of_means, len(scatter)
         has_room = not n_rows or n_rows - len(spread) >= n_terms
-        if has_room and (whitening := whiten_if_regular(scatter, moments)) is not None:
-            return cls(np.arange(n_terms), whitening, NO_TERMS, np.empty((0, n_terms)), NO_TERMS)
         floor = noise(moments)
+        whitening = whiten_if_regular(scatter, moments.total, floor) if has_room else None
+        if whitening is not None:
+            return cls(np.arange(n_terms), whitening, NO_TERMS, np.empty((0, n_terms)), NO_TERMS)
         kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1, floor)
         free = kept[~is_flat(moments)[kept]]
         places, whitening = whiten(

@@ -35,6 +35,9 @@ from logitry.models.gaussian.covariance import (
 from logitry.reductions.class_moments import ClassMoments
 from logitry.tables.census import Census
 from logitry.tables.schema import Schema
+from logitry.threads import ordered_map
+
+_TERMS_WORTH_THREADS = 100
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -100,7 +103,8 @@ class QdaModel(GaussianModel):
         ranks = np.where(shrinkages > 0, np.inf, np.subtract(census.class_rows, 1))
         ranks[own == 0] = -1
         has_room = ranks.min() >= len(schema.terms)
-        if not has_room or (roots := whiten_if_regular(scatters, moments)) is None:
+        roots = whiten_if_regular(scatters, moments.total, noise(moments)) if has_room else None
+        if roots is None:
             n_rows = None if options.shrinkage else census.n_used
             pooled = Pooled.of(moments, scatters.sum(axis=0), n_rows)
             roots, borrowed = _borrowing_roots(scatters, ranks, pooled, moments, options)
@@ -122,15 +126,18 @@ def _borrowing_roots(
 ) -> tuple[Floats, Floats]:
     """Each class's whitening of the regular terms, and the rows that it had to borrow."""
     rank, least = len(pooled.regular), ROUNDING * moments.total[pooled.regular]
-    roots, borrowed = np.empty((len(scatters), rank, rank)), np.zeros(len(scatters))
-    floor = noise(moments)[pooled.regular]
-    for k, scatter in enumerate(among(each, pooled.regular) for each in scatters):
+    floor, share = noise(moments)[pooled.regular], rank / divisors(moments, options)[1]
+
+    def of_class(k: int) -> tuple[Floats, int]:
+        scatter = among(scatters[k], pooled.regular)
         is_singular = ranks[k] < rank or (scatter.diagonal() <= least).any()
-        if is_singular or len(root := whiten(scatter, None, floor)[1]) < rank:
-            borrowed[k] = max(rank, 1)
-            root = _blended(scatter, rank / divisors(moments, options)[1], pooled.whitening)
-        roots[k] = root
-    return roots, borrowed
+        if is_singular or (root := whiten_if_regular(scatter, scatter.diagonal(), floor)) is None:
+            return _blended(scatter, share, pooled.whitening), max(rank, 1)
+        return root, 0
+
+    each = ordered_map if rank >= _TERMS_WORTH_THREADS else map
+    roots, borrowed = zip(*each(of_class, range(len(scatters))), strict=True)
+    return np.array(roots), np.array(borrowed, np.float64)
 
 
 def _borrowing(schema: Schema, borrowed: Floats, options: GaussianOptions) -> tuple[Notice, ...]:
