@@ -117,6 +117,14 @@ def test_descent_down_sparse_columns_is_optimal(n_classes, fit_intercept):
     assert path_violation(X, y, path, **more) < 1e-7
 
 
+def test_a_sparse_softmax_converges_among_empty_and_nearly_alike_columns():
+    X, y = counts(300, 3000, 4, words=3)
+    more = {"standardize": False, "offset": np.random.default_rng(5).normal(size=(300, 4))}
+    path = lg.logistic_path(X, y, alphas=[1e-3], max_iter=200, **more)
+    assert path.converged.all()
+    assert path_violation(X, y, path, **more) < 1e-7
+
+
 @pytest.mark.parametrize("shape", ["small", "small softmax", "wide"])
 def test_a_path_starts_where_the_first_term_enters(shape):
     X, y = SHAPES[shape]()

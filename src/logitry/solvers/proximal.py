@@ -34,6 +34,7 @@ class Rung(NamedTuple):
     cost: float  # in evaluations
     error: float  # the share by which it misses the curvature, even when it is new
     build: Callable[[Floats], Model]
+    patience: int | None = None  # its steps for one penalty, where its successor's cost misleads
 
 
 class Loss(Protocol):
@@ -113,9 +114,9 @@ class Walker:
 
     def _renew(self, iteration: int) -> bool:
         """Like renting before buying: pay for a new model once the old has cost about as much."""
-        cost, error, _ = self._ladder[self._rung]
+        cost, error, _, patience = self._ladder[self._rung]
         better = self._ladder[self._rung + 1 :]
-        if better and self._age >= 3 and iteration >= 8 + better[0].cost / 2:
+        if better and self._age >= 3 and iteration >= (patience or 8 + better[0].cost / 2):
             self._build(self._rung + 1)
             return True
         if self._age >= cost / 2 and self._drift() > error:

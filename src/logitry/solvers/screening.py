@@ -18,7 +18,7 @@ from logitry.solvers.proximal import Loss, Walker
 # Penalties that share a working set, and the pass over all columns that checks them.
 _RUN = 6
 # A column joins the working set once it is expected to pull this hard.
-_LIKELY = 0.85
+_LIKELY = 0.95
 # A column that is left out may pull this much harder than its penalty, for the solver's error.
 _SLACK = 1 + 1e-7
 
@@ -33,7 +33,7 @@ def solve_each(
     pulls: deque[Floats] = deque(maxlen=_RUN + 1)
     while done < len(penalties):
         run = penalties[done : done + _RUN]
-        is_used = here.coef.any(axis=0) | (run[0].l1 == 0)
+        is_used = here.coef.any(axis=0) | ((run[0].l1 == 0) & here.gradient.any(axis=0))
         # Columns stay for as long as one penalty is unsolved, so that the search cannot go round.
         is_used[columns if values else 0] = True
         pull = _pull(here, run[-1])
@@ -70,8 +70,8 @@ def _in_lanes(
 
 
 def _pull(here: Point, penalty: ElasticNet) -> Floats:
-    """Each penalised column's steepest slope over its penalty. Past 1, it cannot stay at zero."""
-    pull: Floats = np.abs(here.gradient).max(axis=0) / np.where(penalty.l1 > 0, penalty.l1, np.inf)
+    """Each column's steepest slope over its penalty. Past 1, it cannot stay at zero."""
+    pull: Floats = np.abs(here.gradient).max(axis=0) / np.maximum(penalty.l1, 1e-100)
     return pull
 
 

@@ -50,13 +50,18 @@ class WorkingLoss:
         return list(map(Point, coefs, values.tolist(), gradients))
 
     def ladder(self) -> list[Rung]:
+        rungs = self._by_rows()
+        if not _suits_columns(self.loss):
+            return rungs
+        from logitry.models.logistic.by_column import ByColumn, Columns
+
+        # Descent crawls where columns are nearly alike, and then a step of it takes many sweeps.
+        return [Rung(0.0, 1e-3, partial(ByColumn, Columns(self.loss)), patience=25), *rungs[-2:]]
+
+    def _by_rows(self) -> list[Rung]:
         loss = self.loss
         evaluation = loss.pass_cost / min(self.lanes, 3) + 2 * loss.size**2
         crude = Rung(4.0, 0.3, lambda coef: LowRank(loss.diagonal(coef)))
-        if by_column := _suits_columns(loss):
-            from logitry.models.logistic.by_column import ByColumn, Columns
-
-            crude = Rung(0.0, 1e-3, partial(ByColumn, Columns(loss)))
         if loss.size > MOST_DENSE:
             return [crude]
         cost = loss.hessian_cost / evaluation
@@ -70,7 +75,7 @@ class WorkingLoss:
         # A new matrix needs a new factor too, and forgets what the old one had learnt.
         rough = Rung(3 * cost, 1e-2, partial(_matrix, loss, True))
         is_cheap = cost <= FIRST_BUDGET or loss.rows.count < 20 * loss.size < 30_000
-        return [rough, exact] if is_cheap and not by_column else [crude, rough, exact]
+        return [rough, exact] if is_cheap else [crude, rough, exact]
 
     def select(self, columns: Ints) -> WorkingLoss:
         return WorkingLoss(select_terms(self.loss, columns))
