@@ -19,11 +19,12 @@ def candidates(csr: Any, ranking: Ints, count: int) -> tuple[Ints, Floats]:
     longest = int(lengths.max(initial=0))
     first: Ints = np.concatenate([ranking[:longest], ranking[: longest + count]])
     columns = np.tile(first, (len(lengths), 1))
-    values = np.zeros(columns.shape)
+    values: Floats = np.zeros(columns.shape)
     is_stored = np.arange(columns.shape[1]) < lengths[:, None]
     columns[is_stored], values[is_stored] = csr.indices, csr.data
     # A stable sort keeps a stored value ahead of the zero that repeats its column.
     order = columns.argsort(axis=1, kind="stable")
-    columns, values = (np.take_along_axis(each, order, axis=1) for each in (columns, values))
+    columns = np.take_along_axis(columns, order, axis=1)
+    values = np.take_along_axis(values, order, axis=1)
     values[:, 1:][columns[:, 1:] == columns[:, :-1]] = np.nan
     return columns, values
