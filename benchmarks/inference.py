@@ -1,7 +1,9 @@
-"""Standard errors, and Firth's fit with its profile intervals."""
+"""Standard errors, marginal effects, and Firth's fit with its profile intervals."""
 
 from importlib import import_module
 from types import SimpleNamespace
+
+import numpy as np
 
 import logitry as lg
 from benchmarks import data
@@ -13,6 +15,16 @@ def _summarised(X, y, **options):
     model = lg.LogisticRegression(**options).fit(X, y)
     model.summary(X, y)
     return model
+
+
+def _statsmodels(X, y, then=lambda fit: fit.bse, **options):
+    design = np.column_stack([np.ones(len(X)), Ridge(X, y, 0.0).scaled])
+
+    def run():
+        logit = import_module("statsmodels.api").Logit(y, design, check_rank=False)
+        return then(logit.fit(disp=0, tol=1e-3, **options))
+
+    return Peer("statsmodels", run, needs="statsmodels.api")
 
 
 @race("fit + standard errors, 500k × 100", target=6)
@@ -45,6 +57,28 @@ def standard_errors(scale):
         passes=lambda _: None,
         input_bytes=X.nbytes,
     )
+
+
+@race("fit + printed summary, 500 × 10")
+def small_summary(scale):
+    X, y = data.tabular(500, 10)
+    peer = _statsmodels(X, y, lambda fit: str(fit.summary()))
+    return Contest(lambda: str(lg.LogisticRegression().fit(X, y).summary(X, y)), [peer])
+
+
+@race("fit + clustered errors, 300k × 30, 10k clusters")
+def clustered(scale):
+    X, y = data.tabular(int(300_000 * scale), 30)
+    groups = np.random.default_rng(0).integers(0, len(X) // 30, len(X))
+    peer = _statsmodels(X, y, cov_type="cluster", cov_kwds={"groups": groups})
+    return Contest(lambda: lg.LogisticRegression().fit(X, y).summary(X, y, cluster=groups), [peer])
+
+
+@race("fit + marginal effects with errors, 100k × 20")
+def marginal_effects(scale):
+    X, y = data.tabular(int(100_000 * scale), 20)
+    peer = _statsmodels(X, y, lambda fit: fit.get_margeff().margeff_se)
+    return Contest(lambda: lg.LogisticRegression().fit(X, y).marginal_effects(X, y), [peer])
 
 
 def _firth(n_rows, n_columns):
