@@ -105,17 +105,21 @@ def check_finite(schema: Schema, locate: Callable[[int], str], batch: Batch) -> 
 def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     """Open the data, learn their schema, and encode them once."""
     check_choice("missing", options.missing, ("error", "impute", "drop"))
-    request_options = options
     if options.formula is not None:
         roles = formula_roles(options.formula, roles)
-        request_options = formula_options(options, roles)
-    request = _request(roles, request_options)
+    request = _request(roles, options)
     source = screened(open_source(data, request), request)
     used = source if options.formula is None else used_features(options.formula, source, roles)
     return learn(read_records(used, roles, options.missing), source, roles, options)
 
 
 def _request(roles: Roles, options: ColumnOptions) -> Request:
+    in_formula = () if options.formula is None else parse(options.formula).needed
+    is_plain = options.missing == "error" and options.formula is None
+    if (apart := roles.beside([*in_formula, *(options.features or ())])) is not roles:
+        roles, is_plain = apart, False
+    if options.formula is not None:
+        options = formula_options(options, roles)
     if len(set(roles.columns)) < len(roles.columns):
         raise InputError(
             f"One column has two roles among {listing(roles.columns)}. Give each its own."
@@ -127,13 +131,12 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
         )
     categorical = reference_levels(options)
     kinds: dict[str, Kind] = {name: "category" for name in categorical if isinstance(name, str)}
-    in_formula = () if options.formula is None else parse(options.formula).needed
     return Request(
         features=options.features,
         roles=roles.columns,
         ignore=options.ignore,
         kinds=kinds | _role_kinds(roles),
-        by_column=bool(categorical) or options.missing != "error" or options.formula is not None,
+        by_column=bool(categorical) or not is_plain,
         given=roles.given,
         # Leaving a column out would move those that `categorical` gives by position.
         insisted=None if roles.y is None or len(kinds) < len(categorical) else in_formula,
@@ -167,15 +170,16 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
                 "`offset`, or `offset=0` to leave it out."
             )
         roles = roles._replace(offset=schema.offset)
-    kinds = _role_kinds(roles)
+    apart = roles.beside(schema.columns)
+    kinds = _role_kinds(apart)
     request = Request(
         features=schema.columns,
-        roles=roles.columns,
+        roles=apart.columns,
         kinds=schema.kinds | kinds if kinds else schema.kinds,
         positions=schema.positions,
         by_position=not schema.is_named,
         numbered=schema.numbered,
-        by_column=not schema.is_plain,
+        by_column=not schema.is_plain or apart is not roles,
         given=roles.given,
         lazy=lazy,
         # Logits should stay cached, yet outweigh the coefficients, which each part reads.

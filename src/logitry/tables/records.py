@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -33,6 +33,11 @@ class Roles(NamedTuple):
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(role for role in self if isinstance(role, str))
+
+    def beside(self, features: Collection[str]) -> Roles:
+        """Without groups that are read as a feature anyway, as a cluster with fixed effects is."""
+        is_feature = isinstance(self.groups, str) and self.groups in features
+        return self._replace(groups=None) if is_feature else self
 
     @property
     def given(self) -> dict[str, Any]:
