@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.arrays import Array, Floats, Ints, namespace, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError, counted
 from logitry.reductions.likelihood import linear_logits, losses_and_residuals
@@ -17,6 +17,7 @@ from logitry.tables.cells import as_levels
 from logitry.tables.columns import Label
 
 _MOST_CLUSTER_CELLS = 2**27
+_DENSE_CELLS = 2**19
 
 
 def score_gram(batch: Batch, coef: Floats) -> Floats:
@@ -52,20 +53,15 @@ class ClusterScores:
             return cls(first_gap=batch.start + int(gaps[0]))
         if not len(used):
             return cls()
-        order = used[np.argsort(clusters.codes[used], kind="stable")]
-        present, places = np.unique(clusters.codes[order], return_inverse=True)
+        present, places = _renumbered(clusters.codes[used])
         _, residuals = losses_and_residuals(batch, linear_logits(batch, coef))
-        xp, block, residuals = namespace(residuals), batch.block, residuals * batch.weights
-        sums = _zeros(len(present), coef.size)
-        for run in runs(block, coef.size):
-            if not len(rows := order[run]):
-                break
-            picked = xp.take(residuals, block.put(rows), axis=1)
-            # The array API has no sum by group, but the rows are in order of cluster.
-            running = xp.cumulative_sum(_scores(picked, bordered(block.take(rows))), axis=1)
-            ends = np.flatnonzero(np.diff(places[run], append=-1))
-            at_ends = to_host(xp.take(running, block.put(ends), axis=1))
-            sums[places[run][ends]] += np.diff(at_ends, prepend=0.0).T
+        residuals, block = to_host(residuals * batch.weights)[:, used], batch.block
+        block = block if len(used) == len(batch) else block.take(used)
+        sums, step = _zeros(len(present), coef.size), max(_DENSE_CELLS // coef.size, 256)
+        for start in range(0, len(used), step):
+            rows = slice(start, min(start + step, len(used)))
+            touched, own = _renumbered(places[rows])
+            sums[touched] += _by_cluster(own, residuals[:, rows], to_host(block.take(rows).dense()))
         return cls((([clusters.values[code] for code in present.tolist()], sums),))
 
     def merge(self, other: ClusterScores) -> ClusterScores:
@@ -83,6 +79,22 @@ class ClusterScores:
         for some, sums in self.pieces:
             total[[place_of[name] for name in some]] += sums
         return list(names), total
+
+
+def _renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique` with its inverse, without the sort."""
+    is_present = np.bincount(codes) > 0
+    return np.flatnonzero(is_present), (is_present.cumsum() - 1)[codes]
+
+
+def _by_cluster(places: Ints, residuals: Floats, x: Floats) -> Floats:
+    """Clusters × coefficients."""
+    from scipy.sparse import csc_array
+
+    parts, starts = [], np.arange(len(places) + 1)
+    for each in residuals:
+        parts += [np.bincount(places, each)[:, None], csc_array((each, places, starts)) @ x]
+    return np.hstack(parts)
 
 
 def _zeros(n_clusters: int, size: int) -> Floats:
