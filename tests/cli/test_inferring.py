@@ -43,6 +43,14 @@ def test_options_mean_what_they_do_in_python(cli, frame, flags, options):
     assert_allclose(saved.predict_interval(frame).lower, model.predict_interval(frame).lower)
 
 
+@pytest.mark.parametrize("columns", ["--formula outcome~age+firm", "--features age,firm"])
+def test_the_cluster_may_be_a_feature_too(cli, frame, columns):
+    flags = f"--target outcome {columns} --cluster firm --cv 2 --json"
+    found = cli("fit", "rows.parquet", *flags.split()).json["summary"]
+    model = lg.LogisticRegression(formula="outcome ~ age + firm").fit(frame)
+    assert_allclose(column(found, "se"), model.summary(frame, cluster=frame.firm).se)
+
+
 def test_further_tables_come_on_request(cli, frame):
     flags, model = ("--tests", "--effects", "--vif"), lg.LogisticRegression(formula=FORMULA)
     found, printed = cli(*FIT, *flags, "--json").json, cli(*FIT, *flags).out

@@ -118,6 +118,17 @@ def test_rows_that_were_filled_in_get_no_interval():
     assert "no interval for 2 rows" in str(found)
 
 
+def test_a_contrast_may_name_the_reference_level():
+    frame = pd.DataFrame(mixed())
+    model = lg.LogisticRegression(formula="outcome ~ region").fit(frame)
+    table = model.summary(frame).to_frame()
+    reference, level = table.term[1:3]
+    found = model.contrast(f"{reference} - {level}")
+    assert_allclose([found.estimate[0], found.se[0]], [-table.coef[2], table.se[2]])
+    with pytest.raises(ValueError, match="always zero"):
+        model.contrast(reference)
+
+
 def test_a_contrast_finds_awkward_names_and_refuses_unknown_ones():
     X, y = numbers()
     frame = pd.DataFrame(X, columns=["a", "a-b", "2*b", "b"]).assign(y=y)

@@ -51,6 +51,18 @@ def test_a_profile_bound_is_where_the_deviance_has_risen_enough(n_classes, firth
             assert found.p[place] == pytest.approx(stats.chi2.sf(rise, 1), rel=1e-4)
 
 
+@pytest.mark.parametrize("n_rows", [12, 400])
+def test_newtons_profiles_are_those_of_the_guarded_search(n_rows, monkeypatch):
+    X, y = numbers(n_rows)
+    model = lg.LogisticRegression(firth=True).fit(X, y)
+    found = model.summary(X, y)
+    monkeypatch.setattr("logitry.solvers.profiles._MOST_STEPS", 0)
+    expected = model.summary(X, y)
+    assert_allclose((found.lower - expected.lower) / found.se, 0, atol=1e-3)
+    assert_allclose((found.upper - expected.upper) / found.se, 0, atol=1e-3)
+    assert_allclose(found.p, expected.p, rtol=1e-4)
+
+
 def test_firth_adds_a_half_to_each_cell_of_a_table():
     X, y, counts = np.array([[0.0], [0], [1], [1]]), [0, 1, 0, 1], np.array([9, 4, 0, 6])
     model, cells = lg.LogisticRegression(firth=True).fit(X, y, counts), np.log(counts + 0.5)

@@ -158,6 +158,22 @@ def test_every_kind_of_input_gives_the_same_figures(convert, n_classes):
         assert_allclose(found, expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("formula", [None, "y ~ x + state", "y ~ x + C(state)"])
+def test_the_cluster_may_be_a_feature_too(formula):
+    X, y = numbers()
+    frame = pd.DataFrame({"x": X[:, 0], "state": np.arange(300) // 10, "y": y})
+    model = lg.LogisticRegression(formula=formula, alpha=0).fit(frame, "y")
+    expected = model.summary(frame, cluster=frame.state.to_numpy())
+    assert_allclose(model.summary(frame, cluster="state").se, expected.se)
+    assert np.isfinite(expected.se[1])
+
+
+def test_no_attribute_is_out_of_line_with_the_terms():
+    found = summary_of(pd.DataFrame(mixed()), "outcome")
+    assert len(found) > len(found.terms) == len(found.p)
+    assert not hasattr(found, "term")
+
+
 def test_clusters_may_span_files(tmp_path):
     frame = pd.DataFrame(mixed(900)).assign(firm=[f"firm {row * 7 % 45}" for row in range(900)])
     for part in range(3):

@@ -72,14 +72,24 @@ class DenseBlock(Block):
         return grams
 
     def pair_products(self) -> Iterator[tuple[slice, Array]]:
-        """Runs of rows as pairs of columns × rows, in the order of `upper_triangle`."""
+        """Runs of rows as pairs of columns × rows, in the order of `upper_triangle`.
+
+        Use each before asking for the next, which may overwrite it.
+        """
         xp, (first, second) = namespace(self.x), upper_triangle(self.shape[1])
-        left, right, count = self.put(first), self.put(second), max(len(first), 1)
-        length = max(_CACHED_CELLS // count, 128) if xp is np else DEVICE_CELLS // count
+        if xp is not np:
+            left, right = self.put(first), self.put(second)
+            for rows, tile in self._runs(DEVICE_CELLS // max(len(first), 1)):
+                yield rows, xp.take(tile.T, left, axis=0) * xp.take(tile.T, right, axis=0)
+            return
+        length = max(_CACHED_CELLS // max(len(first), 1), 256)
+        buffer = np.empty(len(first) * min(length, self.shape[0]))
         for rows, tile in self._runs(length):
-            columns = np.ascontiguousarray(tile.T) if xp is np else tile.T
-            pairs = xp.take(columns, left, axis=0)
-            pairs *= xp.take(columns, right, axis=0)
+            columns, end = np.ascontiguousarray(tile.T), 0
+            pairs = buffer[: len(first) * len(tile)].reshape(len(first), len(tile))
+            for place, column in enumerate(columns):
+                start, end = end, end + len(columns) - place
+                np.multiply(columns[place:], column, out=pairs[start:end])
             yield rows, pairs
 
     def powers(self, weights: Array) -> tuple[Floats, Floats]:

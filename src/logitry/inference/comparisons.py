@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitry.arrays import Floats
-from logitry.tables.schema import Schema
+from logitry.tables.schema import Schema, level_term
 
 
 class Comparisons(NamedTuple):
@@ -37,3 +37,13 @@ class Comparisons(NamedTuple):
 def coefficient_names(schema: Schema) -> list[str]:
     """A column may itself be named "intercept"."""
     return ["(intercept)" if "intercept" in schema.terms else "intercept", *schema.terms]
+
+
+def reference_names(schema: Schema) -> dict[int, str]:
+    """Each reference level's name, by the place of the coefficient that follows it."""
+    categories = schema.categories
+    return {
+        1 + term.places.start: level_term(term.name, categories[term.name].levels[0])
+        for term in schema.whole_terms
+        if term.name in categories and 0 < len(term.places) < len(categories[term.name].levels)
+    }

@@ -14,7 +14,7 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.errors import CellTypeError, InputError, suggestion
 from logitry.inference import estimates
-from logitry.inference.comparisons import Comparisons, coefficient_names
+from logitry.inference.comparisons import Comparisons, coefficient_names, reference_names
 from logitry.inference.hypotheses import Test, wald
 from logitry.inference.table import ResultTable
 from logitry.inference.validity import flaw_among, flaw_notes
@@ -39,6 +39,8 @@ def contrast(model: LogisticModel, wanted: Sequence[Contrast], level: float = 0.
     covariance, comparisons = estimates.kept_covariance(model), Comparisons.of(model.schema)
     names, flaws = coefficient_names(model.schema), dict(covariance.flawed)
     places = {name: at for at, name in enumerate(names) if at or model.fit_intercept}
+    # A reference level's coefficient is zero, so its weight goes to a spare place.
+    places |= dict.fromkeys(reference_names(model.schema).values(), len(names))
     weights = np.array([_weights(each, places, len(names)) for each in wanted])
     remarks = [flaw_among(flaws, np.flatnonzero(row).tolist()) for row in weights]
     values = comparisons.weights @ model.coef @ weights.T
@@ -76,16 +78,19 @@ def _joint_test(values: Floats, sums: Floats, covariance: Covariance, flaw: str)
 def _weights(wanted: Contrast, places: Mapping[str, int], width: int) -> Floats:
     if not isinstance(wanted, str | Mapping):
         raise CellTypeError(f"A contrast is text or a dict of weights by term, not {wanted!r}.")
-    weights = np.zeros(width)
+    weights = np.zeros(width + 1)
     for name, weight in _parsed(wanted, [*places]) if isinstance(wanted, str) else wanted.items():
         if name not in places:
             raise InputError(f"The model has no term {name!r}. {suggestion(name, [*places])}")
         if not (isinstance(weight, Real) and math.isfinite(weight)):
             raise InputError(f"The weight of {name!r} is {weight!r}. Give a finite number.")
         weights[places[name]] += weight
-    if not weights.any():
-        raise InputError(f"The contrast {wanted!r} gives no term any weight. Give it some.")
-    return weights
+    if not weights[:width].any():
+        raise InputError(
+            f"The contrast {wanted!r} is always zero, since no term but a reference level has "
+            "weight in it. Compare with another term."
+        )
+    return weights[:width]
 
 
 def _parsed(text: str, names: Sequence[str]) -> list[tuple[str, float]]:

@@ -55,6 +55,10 @@ def predict_interval(
             f"There is no interval for {counted(withheld, 'row')} with a missing value, an unseen "
             "level, or a term that has no valid error."
         )
+    if model.class_factors is not None:
+        notes.append(
+            "Class weights make these the probabilities at other base rates than the rows'."
+        )
     if model.decision.shift:
         notes.append("The shift to other base rates is taken to be exact.")
     table = ResultTable(

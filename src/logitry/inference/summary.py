@@ -11,16 +11,14 @@ from logitry.arrays import Floats, Mask
 from logitry.errors import InputError, check_choice, counted
 from logitry.inference import estimates
 from logitry.inference.analysis import Analysis
-from logitry.inference.comparisons import Comparisons, coefficient_names
+from logitry.inference.comparisons import Comparisons, coefficient_names, reference_names
 from logitry.inference.distributions import critical_value, two_sided
 from logitry.inference.fit_quality import FitQuality, fit_quality
 from logitry.inference.information import in_every_score
 from logitry.inference.refits import Refits
 from logitry.inference.table import ResultTable
 from logitry.inference.validity import UNSOLVED, flaw_notes
-from logitry.models.logistic import LogisticModel
 from logitry.models.logistic.covariance import Covariance
-from logitry.tables.schema import level_term
 from logitry.threads import serial_blas
 
 Interval: TypeAlias = Literal["wald", "profile"]
@@ -45,6 +43,11 @@ class Summary(ResultTable, FitQuality):
     odds_ratio_lower: Floats
     odds_ratio_upper: Floats
     covariance: Covariance | None
+
+    @property
+    def _attributes(self) -> dict[str, Any]:
+        """The table's own columns would not line up with the arrays."""
+        return {}
 
 
 @serial_blas
@@ -99,10 +102,11 @@ def _profiled(analysis: Analysis, weights: Floats, wanted: Mask, level: float) -
     assert analysis.covariance is not None
     sums = in_every_score(weights, analysis.covariance.standardised(np.eye(len(wanted))[wanted]))
     refits = Refits(analysis)
-    lower, upper = refits.bounds(sums, critical_value(level))
     if not analysis.model.firth:
+        lower, upper = refits.bounds(sums, critical_value(level))
         return {"lower": lower, "upper": upper}
-    roots = np.sqrt(refits.statistics(sums[:, None])) * np.sign(sums @ analysis.fit.coef[0])
+    (lower, upper), statistics = refits.firth_profiles(sums, critical_value(level))
+    roots = np.sqrt(statistics) * np.sign(sums @ analysis.fit.coef[0])
     return {"lower": lower, "upper": upper, "z": roots, "p": two_sided(roots)}
 
 
@@ -110,7 +114,7 @@ def _rows(
     analysis: Analysis, comparisons: list[str], terms: list[str], arrays: dict[str, Floats]
 ) -> tuple[dict[str, list[str]], dict[str, Floats], list[str]]:
     """The table's labels, figures and remarks: each comparison's terms and reference levels."""
-    references = _references(analysis.model)
+    references = reference_names(analysis.model.schema)
     is_unsolved = np.isnan(arrays["lower"] + arrays["upper"] + arrays["p"]) > np.isnan(arrays["se"])
     flaws = dict.fromkeys(np.flatnonzero(is_unsolved.any(axis=0)).tolist(), UNSOLVED)
     flaws |= analysis.flaws
@@ -126,16 +130,6 @@ def _rows(
     figures |= estimates.odds_ratios(figures["coef"], figures["lower"], figures["upper"])
     labels = estimates.crossed("comparison", comparisons, "term", names)
     return labels, figures, remarks * len(comparisons)
-
-
-def _references(model: LogisticModel) -> dict[int, str]:
-    """Each reference level's name, by the place of the coefficient that follows it."""
-    categories = model.schema.categories
-    return {
-        1 + term.places.start: level_term(term.name, categories[term.name].levels[0])
-        for term in model.schema.whole_terms
-        if term.name in categories and 0 < len(term.places) < len(categories[term.name].levels)
-    }
 
 
 def _title(analysis: Analysis, comparisons: Comparisons) -> str:

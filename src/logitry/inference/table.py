@@ -37,12 +37,12 @@ class ResultTable:
     notes: tuple[str, ...] = ()
 
     def __getattr__(self, name: str) -> Any:
-        if "figures" in vars(self) and name in (columns := self._columns):
+        if "figures" in vars(self) and name in (columns := self._attributes):
             return columns[name]
         raise AttributeError(f"{type(self).__name__} has no column or attribute {name!r}.")
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._columns]
+        return [*super().__dir__(), *self._attributes]
 
     def __len__(self) -> int:
         return len(next(iter(self.labels.values())))
@@ -50,6 +50,10 @@ class ResultTable:
     @property
     def _columns(self) -> dict[str, Any]:
         return {**self.labels, **self.figures} | ({"remark": self.remarks} if self.remarks else {})
+
+    @property
+    def _attributes(self) -> dict[str, Any]:
+        return self._columns
 
     def to_dict(self) -> dict[str, Any]:
         """Every column by name, with one entry for each row."""

@@ -97,6 +97,8 @@ def flaw_notes(remarks: Iterable[str]) -> tuple[str, ...]:
 
 
 def check_census(model: LogisticModel, census: Census) -> None:
+    if model.census.is_weighted and not census.is_weighted:
+        raise other_rows("it had `sample_weight`, and these have none")
     if difference := census_difference(model, census):
         raise other_rows(difference)
 

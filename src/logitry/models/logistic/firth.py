@@ -33,11 +33,11 @@ class FirthLoss:
     sample_size: float
 
     def at(self, coef: Floats) -> Point:
-        [value], [gradient] = self.at_each(coef)
+        [value], [gradient], _ = self.at_each(coef)
         return Point(coef, float(value), gradient[None])
 
-    def at_each(self, coefs: Floats) -> tuple[Floats, Floats]:
-        """The values and gradients of candidates × (1 + terms), in two passes for them all."""
+    def at_each(self, coefs: Floats) -> tuple[Floats, Floats, Floats]:
+        """Values, gradients and covariances of candidates × (1 + terms), in two passes for all."""
         rows, scale = self.loss.rows, self.loss.inverse_scale
         coefs, scales = coefs * scale, np.outer(scale, scale)
         losses, grams = rows.fold(
@@ -49,9 +49,10 @@ class FirthLoss:
         # So far out that the rows have no curvature left, the penalty is infinite.
         is_lost = (signs <= 0) | ~np.isfinite(log_determinants)
         hessians[is_lost], log_determinants[is_lost] = np.eye(len(scale)), -np.inf
-        inverses = np.linalg.inv(hessians) * (scales / self.sample_size)
-        gradients = rows.fold(partial(_gradients, coefs, inverses)) * (scale / rows.weight)
-        return losses / rows.weight - log_determinants / (2 * self.sample_size), gradients
+        covariances = np.linalg.inv(hessians) * ((scales > 0) / self.sample_size)
+        gradients = rows.fold(partial(_gradients, coefs, covariances * scales))
+        values = losses / rows.weight - log_determinants / (2 * self.sample_size)
+        return values, gradients * (scale / rows.weight), covariances
 
     def curvature(self, coef: Floats) -> Inverse:
         """The penalty's own is left out: it is dear, and secants soon make up for it."""
