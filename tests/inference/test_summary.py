@@ -64,7 +64,7 @@ def test_the_null_model_keeps_the_offset_and_the_lack_of_an_intercept(fit_interc
     assert_allclose([found.deviance, found.null_deviance], [expected.deviance, null_deviance])
     assert_allclose(found.se[not fit_intercept :], expected.bse, rtol=1e-6)
     assert found.aic == pytest.approx(expected.aic)
-    assert ("intercept" in found.term) == fit_intercept
+    assert ("intercept" in found.to_dict()["term"]) == fit_intercept
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_aliased_terms_leave_the_others_alone(firth):
     assert_allclose(found.lower, [*expected.lower, np.nan, np.nan], rtol=1e-6)
     assert_allclose([found.aic, found.null_test.p], [expected.aic, expected.null_test.p], rtol=1e-5)
     for table in (found, model.term_tests(wider, y), model.vif(wider, y)):
-        assert table.remark[-3:] == ["", "aliased", "aliased"]
+        assert table.remarks[-3:] == ["", "aliased", "aliased"]
 
 
 @pytest.mark.parametrize("classes", ["ab", "abc"])
@@ -119,7 +119,9 @@ def test_a_level_with_one_subject_gets_no_clustered_error(level, n_clusters, cla
     model = lg.LogisticRegression().fit(frame, "outcome")
     found = model.summary(frame, cluster=subject)
     lone = {
-        term for term, why in zip(found.term, found.remark, strict=True) if why == "one cluster"
+        term
+        for term, why in zip(found.labels["term"], found.remarks, strict=True)
+        if why == "one cluster"
     }
     regions = {term for term in found.terms if term.startswith("region")}
     assert not model.separating_

@@ -56,9 +56,7 @@ def predict_interval(
             "level, or a term that has no valid error."
         )
     if model.class_factors is not None:
-        notes.append(
-            "Class weights make these the probabilities at other base rates than the rows'."
-        )
+        notes.append("Class weights make these hold for other base rates than the rows'.")
     if model.decision.shift:
         notes.append("The shift to other base rates is taken to be exact.")
     table = ResultTable(

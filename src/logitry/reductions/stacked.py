@@ -15,18 +15,18 @@ from logitry.reductions.likelihood import Slope, linear_logits
 _CACHED_CELLS = 2**15
 
 
-def runs(block: Block, cells_to_a_row: int) -> Iterator[slice]:
+def runs(block: Block, cells_to_a_row: int, least: int = 256) -> Iterator[slice]:
     """Few enough rows at a time for the work on them to stay in the cache."""
     is_here = isinstance(block.put(np.zeros(0)), np.ndarray)
-    step = max((_CACHED_CELLS if is_here else DEVICE_CELLS // 8) // cells_to_a_row, 256)
+    step = max((_CACHED_CELLS if is_here else DEVICE_CELLS // 8) // cells_to_a_row, least)
     n_rows = block.shape[0]
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def tiles(batch: Batch, cells_to_a_row: int) -> Iterator[Batch]:
+def tiles(batch: Batch, cells_to_a_row: int, least: int = 256) -> Iterator[Batch]:
     assert batch.labels is not None
     weights = batch.weights
-    for rows in runs(batch.block, cells_to_a_row):
+    for rows in runs(batch.block, cells_to_a_row, least):
         offset = None if batch.offset is None else batch.offset[:, rows]
         block = batch.block.take(rows)
         if isinstance(block, DenseBlock):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -106,9 +107,14 @@ def _has_outliers(design: Design) -> bool:
     return bool((shares[~moments.is_two_valued] > 0.25).any())
 
 
+def _tiles(batch: Batch, coefs: Floats) -> Iterator[Batch]:
+    """Each costs a pass over every candidate's matrix, so wide ones must be long too."""
+    return tiles(batch, max(coefs.shape), least=min(32 * coefs.shape[1], 2048))
+
+
 def _losses_and_grams(coefs: Floats, batch: Batch) -> tuple[Floats, Floats]:
     losses, grams = np.zeros(len(coefs)), np.zeros((*coefs.shape, coefs.shape[1]))
-    for tile in tiles(batch, len(coefs)):
+    for tile in _tiles(batch, coefs):
         xp = namespace(tile.labels)
         against = linear_logits(tile, coefs) * (1.0 - 2.0 * xp.astype(tile.labels, xp.float64))
         each = softplus(against)
@@ -120,7 +126,7 @@ def _losses_and_grams(coefs: Floats, batch: Batch) -> tuple[Floats, Floats]:
 def _gradients(coefs: Floats, inverses: Floats, batch: Batch) -> Floats:
     """It is as if each row's leverage were shared between two more rows, one of each class."""
     total = np.zeros(coefs.shape)
-    for tile in tiles(batch, max(coefs.shape)):
+    for tile in _tiles(batch, coefs):
         xp = namespace(tile.labels)
         logits = linear_logits(tile, coefs)
         odds = xp.exp(-xp.abs(logits))
