@@ -8,6 +8,7 @@ from samples import PENGUINS
 
 # The same examples on every run, and no test fails for being on a slow machine.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.register_profile("search", derandomize=False, deadline=None, database=None)
 settings.load_profile("repeatable")
 
 

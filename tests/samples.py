@@ -3,9 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 PENGUINS = ROOT / "examples" / "penguins.csv"
+
+
+def examples(count):
+    """So many in the suite, and a hundred times as many under `--hypothesis-profile=search`."""
+    return settings(max_examples=count * (1 if settings.default.derandomize else 100))
 
 
 def draw_labels(logits, rng):

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -177,14 +177,14 @@ JSON = st.recursive(
 )  # fmt: skip
 
 
-@settings(max_examples=600)
+@samples.examples(600)
 @given(st.sampled_from([*ESTIMATORS]), st.just(...) | JSON, st.data())
 def test_any_changed_value_gives_a_model_or_our_error(name, value, data):
     path = data.draw(st.sampled_from([*paths_in(json.loads(content(name)))]))
     assert_is_a_model_or_our_error(edited(path, value, name))
 
 
-@settings(max_examples=200)
+@samples.examples(200)
 @given(st.sampled_from([*ESTIMATORS]), st.floats(0, 1), st.integers(0, 9), st.binary(max_size=3))
 def test_any_changed_bytes_give_a_model_or_our_error(name, share, length, new):
     whole = content(name)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -19,6 +19,7 @@ from logitry.tables.dataset import conform, learn, prepare
 from logitry.tables.formula.expressions import Expression
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
+from samples import examples
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -283,7 +284,7 @@ _formulas = st.recursive(
 )
 
 
-@settings(max_examples=600)
+@examples(600)
 @given(st.text() | st.lists(st.sampled_from(_PIECES)).map("".join) | _formulas)
 def test_any_text_gives_terms_or_one_of_our_errors(formula):
     try:

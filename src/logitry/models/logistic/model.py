@@ -85,8 +85,8 @@ class LogisticModel(Classifier):
             check_shape("penalty_factor", self.penalty_factor, len(schema.columns))
         if self.class_factors is not None:
             check_shape("class_factors", self.class_factors, len(schema.classes))
-        if not np.isfinite(self.coef).all():
-            raise ValueError("`coef` holds a value that is not finite")
+        if not (np.isfinite(self.coef).all() and np.isfinite(self.means).all()):
+            raise ValueError("`coef` or `means` holds a value that is not finite")
         if not all(0 <= term < n_terms for term in self.separating):
             raise ValueError("`separating` names a term that the schema does not have")
         if self.covariance is not None:
