@@ -7,6 +7,7 @@ import pickle
 import signal
 import tempfile
 import tracemalloc
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -170,6 +171,20 @@ def test_a_store_holds_its_budget_and_leaves_no_file(tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
     assert [int(view[5, 5]) for view in views] == list(range(100))
     assert all(np.shares_memory(a["x"], b) for a, b in zip(list(kept), views, strict=True))
+
+
+@pytest.mark.parametrize(("budget", "is_spilled"), [(500_000, True), (900_000, False)])
+def test_a_table_that_will_not_fit_is_spilled_from_its_first_part(budget, is_spilled):
+    store, first = Store(budget), []
+
+    def parts():
+        for n in range(1, 101):
+            store.share_read = lambda n=n: n / 100
+            yield (part := np.zeros(1000))
+            first.append(first[0] if first else weakref.ref(part))
+            assert n != 30 or (first[0]() is None) == is_spilled
+
+    assert sum(map(len, store.keep(parts()))) == 100_000
 
 
 def test_a_full_disk_is_a_clear_error():

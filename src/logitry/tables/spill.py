@@ -55,6 +55,8 @@ class Store:
 
     def __init__(self, budget: int, check: Callable[[], None] = lambda: None) -> None:
         self.check = check
+        # How much of the input has been read, by which a table that will not fit is told early.
+        self.share_read: Callable[[], float] = lambda: 1.0
         self._room = budget
         # The memory that is already paid for, and the files.
         self._known: weakref.WeakValueDictionary[int, NDArray[Any]] = weakref.WeakValueDictionary()
@@ -71,9 +73,10 @@ class Store:
     def keep(self, parts: Iterable[T]) -> Table[T]:
         with _Spill() as spill:
             stored: list[_Held | _Spilled] = []
+            room = self._room
             for part in parts:
                 was_spilling = spill.is_in_use
-                stored.append(self._stored(part, spill))
+                stored.append(self._stored(part, spill, room * (1 - self.share_read())))
                 if spill.is_in_use and not was_spilling:
                     # Holding some of the rows would save little time, and leave no room for more.
                     for place in range(len(stored) - 1):
@@ -87,13 +90,13 @@ class Store:
             if (mapping := reference()) is not None:
                 release(mapping)
 
-    def _stored(self, part: Any, spill: _Spill) -> _Held | _Spilled:
+    def _stored(self, part: Any, spill: _Spill, reserved: float = 0) -> _Held | _Spilled:
         skeleton, arrays = _taken_apart(part)
         owners = {id(each): each for each in map(owner, arrays) if id(each) not in self._known}
         size = sum(each.nbytes for each in owners.values()) + _SWELLING * len(skeleton)
         # A view costs next to nothing, even where there is no room.
         is_view = not owners and len(skeleton) < 2**14
-        if is_view or (size <= self._room and not spill.is_in_use):
+        if is_view or (size <= self._room - reserved and not spill.is_in_use):
             held = _Held(part, tuple(owners))
             self._known.update(owners)
             self._room -= size

@@ -83,6 +83,7 @@ def read_libsvm(
     _check_request(inputs, formats, request)
     sheets = [LibsvmSheet(file=file, header=("label",)) for file in inputs]
     jobs = Jobs(sheets, [[0]] * len(sheets), "Reading", loaded=placing is None)
+    store.share_read = lambda: jobs.share
     parts = (placing or store.lazy)(jobs).map(_parse).keep()
     sizes = parts.fold(_sizes)
     store.check()

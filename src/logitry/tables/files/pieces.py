@@ -36,6 +36,7 @@ class Jobs:
     ) -> None:
         self._sheets, self._columns, self._task, self._loaded = sheets, columns, task, loaded
         self.pieces: list[Piece] = []
+        self.share = 0.0  # of the files' bytes, up to the end of the last piece
 
     def __iter__(self) -> Iterator[Job]:
         self.pieces, done = [], 0
@@ -43,8 +44,9 @@ class Jobs:
         for sheet, columns in zip(self._sheets, self._columns, strict=True):
             for piece in sheet.pieces(columns, loaded=self._loaded):
                 self.pieces.append(piece.unloaded())
+                self.share = (done + piece.share * sheet.file.size) / total
                 yield Job(len(self.pieces) - 1, piece, columns)
-                progress.report(self._task, done + piece.share * sheet.file.size, total)
+                progress.report(self._task, self.share, 1)
             done += sheet.file.size
 
     def notices(self) -> tuple[Notice, ...]:

@@ -52,6 +52,7 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
 
     target = None if "y" in request.given else next(iter(request.roles), None)
     jobs = Jobs(sheets, selection.places, "Reading", loaded=placing is None)
+    store.share_read = lambda: jobs.share
     pieces = (placing or store.lazy)(jobs)
     styles, tried = _first_styles(sheets, selection, judge, optional), []
     while styles not in tried:
