@@ -187,6 +187,15 @@ def test_a_table_that_will_not_fit_is_spilled_from_its_first_part(budget, is_spi
     assert sum(map(len, store.keep(parts()))) == 100_000
 
 
+def test_what_is_made_from_spilled_rows_does_not_fill_the_budget():
+    kept = Store(10**6).lazy(range(100)).map(lambda _: np.zeros(10_000)).keep()
+    tracemalloc.start()
+    scores = kept.map(lambda part: part[:1000] + 1).keep()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.4e6 < sum(part.nbytes for part in scores)
+
+
 def test_a_full_disk_is_a_clear_error():
     resource = pytest.importorskip("resource")
     before = (

@@ -83,6 +83,8 @@ class Store:
                         stored[place] = self._stored(self._let_go(stored[place]), spill)
             if mapping := spill.finish():
                 self.adopt(spill.bytes, mapping)
+                # Else the scores of rows that are on disk would come to fill the budget.
+                self._room = min(self._room, room // 8)
         return MappedTable(stored, lambda part: part.load(), self)
 
     def release(self) -> None:
