@@ -19,6 +19,9 @@ from logitry.solvers.proximal import Loss, Walker
 _RUN = 6
 # A column joins the working set once it is expected to pull this hard.
 _LIKELY = 0.95
+# If one that found no room pulls harder than this, the working set is sure to be too small.
+_FAR = 2.0
+_ROUGHLY = Stop(1e-3, np.inf, 20)
 # A column that is left out may pull this much harder than its penalty, for the solver's error.
 _SLACK = 1 + 1e-7
 
@@ -44,11 +47,15 @@ def solve_each(
         if len(columns) > loss.most_selected:
             yield from _in_lanes(loss, here.coef, penalties[done:], stop)
             return
-        narrowed = [penalty.select(columns) for penalty in run]
-        found = _in_lanes(loss.select(columns), here.coef[:, columns], narrowed, stop)
-        coefs = np.zeros((len(run), *here.coef.shape))
-        coefs[:, :, columns] = [solution.coef for solution in found]
-        for penalty, solution, here in zip(run, found, loss.at_each(coefs), strict=True):
+        excess = np.delete(_pull(here, run[0]), columns).max(initial=0) / _FAR
+        if excess > 1 and len(values) < stop.max_iter:
+            # Too few columns would overfit under so weak a penalty, so come part of the way first.
+            stronger = ElasticNet(run[0].l1 * excess, run[0].l2)
+            [(_, here)] = _among(columns, loss, here.coef, [stronger], _ROUGHLY)
+            values.append(here.value + run[0](here.coef))
+            continue
+        found = _among(columns, loss, here.coef, run, stop)
+        for penalty, (solution, here) in zip(run, found, strict=True):
             values, pull = values[:-1] + solution.values, _pull(here, penalty)
             is_short = np.delete(pull, columns).max(initial=0) > _SLACK
             if is_short and len(values) <= stop.max_iter:
@@ -57,6 +64,17 @@ def solve_each(
             yield replace(solution, status=status, coef=here.coef, values=values)
             done, values = done + 1, []
             pulls.append(pull)
+
+
+def _among(
+    columns: Ints, loss: Loss, start: Floats, penalties: Sequence[ElasticNet], stop: Stop
+) -> Iterator[tuple[Solution, Point]]:
+    """Each solution on those columns alone, and its point among them all."""
+    narrowed = [penalty.select(columns) for penalty in penalties]
+    found = _in_lanes(loss.select(columns), start[:, columns], narrowed, stop)
+    coefs = np.zeros((len(found), *start.shape))
+    coefs[:, :, columns] = [solution.coef for solution in found]
+    return zip(found, loss.at_each(coefs), strict=True)
 
 
 def _in_lanes(
