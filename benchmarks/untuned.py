@@ -1,5 +1,7 @@
 """Inputs that no method was designed around: real tables, many classes, many levels."""
 
+import warnings
+
 import pandas as pd
 from sklearn import compose, linear_model, pipeline, preprocessing
 
@@ -67,9 +69,9 @@ def classes_predict(scale):
     return _scoring(*data.tabular(int(4e4 * scale), 20, 100, seed=2), every=8)
 
 
-@race("LDA fit, OpenIntro's military table, 1.4M rows")
+@race("LDA fit, OpenIntro's military table, 700k rows")
 def military_lda(scale):
-    X, y = military(scale)
+    X, y = military(scale / 2)
     peer = Peer("scikit-learn", lambda: with_dummies(X, PEERS[LDA](), sparse=False).fit(X, y))
     return Contest(lambda: LDA().fit(X, y), [peer])
 
@@ -79,4 +81,9 @@ def fashion_qda(scale):
     X, y = data.fashion_mnist(int(2e4 * scale))
     # Its covariances are singular, which scikit-learn refuses unless they are shrunk.
     peer = Peer("scikit-learn", lambda: PEERS[QDA](shrinkage=0.01).fit(X, y).predict(X))
-    return Contest(lambda: QDA(shrinkage=0.01).fit(X, y).predict(X), [peer])
+
+    def ours():
+        with warnings.catch_warnings(action="ignore", category=lg.DataWarning):
+            return QDA(shrinkage=0.01).fit(X, y).predict(X)
+
+    return Contest(ours, [peer])

@@ -10,6 +10,23 @@ from logitry.kernels.compiler import kernel
 
 
 @kernel(fastmath={"contract"})
+def _with_value(totals: tuple[float, ...], value: float, weight: float) -> tuple[float, ...]:
+    """Without a branch, so that a loop across columns vectorises."""
+    total, origin, linear, square, low, high = totals
+    counts = (value == value) & (weight > 0)
+    origin = value if counts & (total == 0) else origin
+    gap = value - origin if counts else 0.0
+    return (
+        total + (weight if counts else 0.0),
+        origin,
+        linear + weight * gap,
+        square + weight * gap * gap,
+        value if counts & (value < low) else low,
+        value if counts & (value > high) else high,
+    )
+
+
+@kernel()
 def summarise_present(
     x: NDArray[Any], down: int, across: int, weights: Floats, out: Floats
 ) -> None:
@@ -18,19 +35,21 @@ def summarise_present(
     The rows of `out` are the weight, the first value, the sums of w·d and w·d² where d is a value
     less the first, and the lowest and highest values.
     """
-    step = 64 if across == 1 else len(weights)
-    for start in range(0, len(weights), step):
-        for j in range(out.shape[1]):
-            total, origin, linear, square, low, high = out[:, j]
-            for i in range(uint64(start), uint64(min(start + step, len(weights)))):
-                value, weight = x[i * uint64(down) + uint64(j * across)], weights[i]
-                if value == value and weight > 0:
-                    origin = origin if total else value
-                    total += weight
-                    linear += weight * (value - origin)
-                    square += weight * (value - origin) ** 2
-                    low, high = min(low, value), max(high, value)
-            out[:, j] = total, origin, linear, square, low, high
+    a, b, c, d, e, f = out[0], out[1], out[2], out[3], out[4], out[5]
+    if across == 1:
+        for i in range(len(weights)):
+            first, weight = uint64(i * down), weights[i]
+            for j in range(uint64(len(a))):
+                totals = _with_value(
+                    (a[j], b[j], c[j], d[j], e[j], f[j]), x[first + j] * 1.0, weight
+                )
+                a[j], b[j], c[j], d[j], e[j], f[j] = totals
+        return
+    for j in range(len(a)):
+        totals = a[j], b[j], c[j], d[j], e[j], f[j]
+        for i in range(uint64(len(weights))):
+            totals = _with_value(totals, x[i + uint64(j * across)] * 1.0, weights[i])
+        a[j], b[j], c[j], d[j], e[j], f[j] = totals
 
 
 @kernel()

@@ -36,7 +36,7 @@ from logitry.tables.records import Records, Roles
 from logitry.threads import serial_blas
 
 # Work that goes column by column needs the larger tiles.
-_CACHED_CELLS, _TILE_CELLS = 2**16, 2**19
+_CACHED_CELLS, _TILE_CELLS = 2**17, 2**19
 MOST_CELLS = 2**30
 
 
@@ -177,7 +177,8 @@ class Explainer:
 
     def _of_terms(self, x: Floats, span: slice | Ints) -> Floats:
         """Scores × terms × rows, where each term is a column."""
-        return self._slopes(x, span) * (x - self._average[span, None])
+        slopes, gaps = self._slopes(x, span), (x - self._average[span, None])[None]
+        return np.multiply(slopes, gaps, out=gaps if len(slopes) == 1 else None)
 
     def _by_column(self, block: Block, inputs: Inputs, variables: dict[str, Floats]) -> Floats:
         schema = self.model.schema

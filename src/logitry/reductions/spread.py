@@ -14,6 +14,7 @@ from logitry.reductions.moments import Moments
 # Between these, a range's square neither overflows nor loses digits.
 _NARROWEST, _WIDEST = 1e-120, 1e120
 _CELLS_AT_ONCE = 2**18
+_ROWS_GLANCED_AT = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,13 +30,7 @@ class Spread:
     @classmethod
     def of(cls, batch: Batch) -> Spread:
         with np.errstate(invalid="ignore", over="ignore"):
-            plain = Moments.of(batch)
-            sd = np.sqrt(plain.scatter / (plain.weight or 1.0))
-            table = np.stack(
-                [np.full(len(sd), plain.weight), plain.mean, sd, plain.low, plain.high]
-            )
-            if isinstance(batch.block, CompiledBlock) and np.isnan(sd).any():
-                table = _around_gaps(batch.block, batch.weights)
+            table = _quickly(batch)
             sd, span = table[2], table[4] - table[3]
             is_plain = np.isfinite(sd) & (span < _WIDEST) & ((span > _NARROWEST) | (span <= 0))
             terms, step = np.flatnonzero(~is_plain), max(_CELLS_AT_ONCE // max(len(batch), 1), 1)
@@ -53,6 +48,18 @@ class Spread:
             variance = own * (self.sd / unit) ** 2 + share * (other.sd / unit) ** 2
             variance += (gap * np.sqrt(own * share) / unit) ** 2
             return Spread(weight, self.mean + share * gap, unit * np.sqrt(variance), low, high)
+
+
+def _quickly(batch: Batch) -> Floats:
+    """The five rows of a `Spread`, except in columns that need more care."""
+    block = batch.block
+    if isinstance(block, CompiledBlock) and np.isnan(block.x[:_ROWS_GLANCED_AT]).any():
+        return _around_gaps(block, batch.weights)
+    plain = Moments.of(batch)
+    sd = np.sqrt(plain.scatter / (plain.weight or 1.0))
+    if isinstance(block, CompiledBlock) and np.isnan(sd).any():
+        return _around_gaps(block, batch.weights)
+    return np.array([np.full(len(sd), plain.weight), plain.mean, sd, plain.low, plain.high])
 
 
 def _around_gaps(block: CompiledBlock, weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ import datetime
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -203,6 +204,12 @@ class LevelIndex:
             if code >= 0 and (isinstance(key, str) or not both_text):
                 return code
         return -1
+
+    def find_all(self, values: Sequence[Label]) -> NDArray[np.int32]:
+        places = np.fromiter(map(self._exact.get, values, repeat(-1)), np.int32, len(values))
+        for miss in np.flatnonzero(places < 0).tolist():
+            places[miss] = self.find(values[miss])
+        return places
 
     @staticmethod
     def _spellings(value: Label) -> list[Label]:

@@ -142,7 +142,7 @@ class Encoder:
     def _codes(self, name: str, records: Records, remarks: list[Remark]) -> Ints:
         """Each row's place among the levels, or one past the last where it has none."""
         category, column = self.schema.categories[name], as_levels(records.chunk.columns[name])
-        places = np.array([*map(category.index.find, column.values), _GAP], np.int32)
+        places = np.append(category.index.find_all(column.values), np.int32(_GAP))
         codes = places[column.codes]
         if codes.min(initial=0) >= 0:
             return codes
