@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
 from logitry.errors import InputError, listing
 from logitry.tables.cells import as_levels, as_numbers
-from logitry.tables.columns import Levels, Numbers
+from logitry.tables.columns import Label, Levels, Numbers
 from logitry.tables.formula.design import Inputs, design_block, evaluate_variables, known_stand_ins
 from logitry.tables.records import Records
 from logitry.tables.schema import Schema
@@ -45,6 +45,8 @@ class Encoder:
     schema: Schema
     locate: Callable[[int], str]
     compiled: bool
+    # By category: the levels last met and their places, since a frame's parts share one list.
+    _met: dict[str, tuple[Sequence[Label], Ints]] = field(default_factory=dict, init=False)
 
     def __call__(self, records: Records) -> Batch:
         remarks = list(records.remarks)
@@ -142,8 +144,11 @@ class Encoder:
     def _codes(self, name: str, records: Records, remarks: list[Remark]) -> Ints:
         """Each row's place among the levels, or one past the last where it has none."""
         category, column = self.schema.categories[name], as_levels(records.chunk.columns[name])
-        places = np.append(category.index.find_all(column.values), np.int32(_GAP))
-        codes = places[column.codes]
+        met = self._met.get(name)
+        if met is None or met[0] is not column.values:
+            places = np.append(category.index.find_all(column.values), np.int32(_GAP))
+            met = self._met[name] = column.values, places
+        codes = met[1][column.codes]
         if codes.min(initial=0) >= 0:
             return codes
         gaps, unseen = np.flatnonzero(codes == _GAP), np.flatnonzero(codes == _UNSEEN)
