@@ -136,6 +136,9 @@ def problems(draw):
         chosen |= {"missing": draw(st.sampled_from(["impute", "drop"]))}
     if draw(SOMETIMES) and len(kinds) > 1:
         chosen |= {"formula": draw(st.sampled_from([". + x0:x1", ". - x0 + ns(x0, 3)"]))}
+    if "fit_intercept" in chosen or ":" in chosen.get("formula", ""):
+        # A timestamp that is not centred is all but aliased: Firth and the lasso stall, and warn.
+        kinds = [kind.replace("timestamp", "skewed") for kind in kinds]
     n_classes = 2 if "firth" in chosen else draw(st.sampled_from([2, 3]))
     return Problem(
         model,
