@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from logitry.arrays import Floats
+from logitry.arrays import Floats, Ints
 from logitry.solvers.objective import Inverse
 from logitry.threads import serial_blas
 
 # Up to here, inverting the factor is quicker than importing SciPy for a triangular solve.
 _MOST_INVERTED = 200
 
+Linear = Callable[[Floats], Floats]
+
 
 class Cholesky(Inverse):
-    """Of a whole Hessian, which it overwrites. `rounding` is the relative error in its entries."""
+    """Of a whole Hessian, which it overwrites.
 
-    def __init__(self, hessian: Floats, rounding: float = 1e-16) -> None:
+    `rounding` is the error in its entries, relative to its diagonal or to the one `beside` it.
+    """
+
+    def __init__(
+        self, hessian: Floats, rounding: float = 1e-16, beside: Floats | None = None
+    ) -> None:
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         np.maximum(diagonal, 1e-200, out=diagonal)
-        noise = 1e3 * rounding
-        while (factor := _factored(hessian, 0.0 if self.is_singular else noise)) is None:
-            diagonal *= 1 + noise
+        noise, sizes = 1e3 * rounding, diagonal if beside is None else np.maximum(beside, 1e-200)
+        while (factor := _factored(hessian, 0.0 if self.is_singular else noise * sizes)) is None:
+            diagonal += noise * sizes
             self.is_singular, noise = True, noise * 10
         self._factor = factor
         self._whitener = np.linalg.inv(factor) if len(factor) <= _MOST_INVERTED else None
@@ -41,13 +48,41 @@ class Cholesky(Inverse):
         return solved
 
 
-def _factored(matrix: Floats, least_share: float) -> Floats | None:
-    """None if the earlier columns leave too small a share of some diagonal entry."""
+def _factored(matrix: Floats, least: Floats | float) -> Floats | None:
+    """None if the earlier columns leave too little of some diagonal entry."""
     try:
         factor = np.asarray(np.linalg.cholesky(matrix), np.float64)
     except np.linalg.LinAlgError:
         return None
-    return None if (factor.diagonal() ** 2 < least_share * matrix.diagonal()).any() else factor
+    return None if (factor.diagonal() ** 2 < least).any() else factor
+
+
+class Arrow(Inverse):
+    """Of a Hessian that is diagonal in most coefficients, by eliminating those first.
+
+    `corner` is its part among the rest, which start with the intercept, and `border` is diagonal
+    ones × the rest. Both are as if the diagonal ones' terms had not been centred by `shift`.
+    """
+
+    def __init__(
+        self, places: Ints, shift: Floats, diagonal: Floats, border: Floats, corner: Floats
+    ) -> None:
+        self._places, self._shift = places, shift
+        self._rest = np.delete(np.arange(len(places) + len(corner)), places)
+        self._diagonal = np.maximum(diagonal, 1e-200)
+        self._slopes = border / self._diagonal[:, None]
+        self._corner = Cholesky(corner - border.T @ self._slopes, beside=corner.diagonal())
+        self.is_singular = self._corner.is_singular
+
+    def __call__(self, gradient: Floats) -> Floats:
+        """Each row of `gradient` is solved by itself."""
+        solved, along = np.empty_like(gradient), gradient[:, self._places]
+        along += gradient[:, :1] * self._shift
+        rest = self._corner.solve((gradient[:, self._rest] - along @ self._slopes).T).T
+        solved[:, self._places] = along / self._diagonal - rest @ self._slopes.T
+        solved[:, self._rest] = rest
+        solved[:, 0] += solved[:, self._places] @ self._shift
+        return solved
 
 
 class Diagonal(Inverse):
@@ -69,13 +104,11 @@ class ByClass(Inverse):
 
     is_whole = False
 
-    def __init__(self, blocks: Floats, ridge: Floats) -> None:
-        each = np.arange(len(ridge))
-        blocks[:, each, each] += np.maximum(ridge, 1e-6 * blocks[:, :1, 0])
-        self._blocks = [Cholesky(block, 1e-9) for block in blocks]
+    def __init__(self, blocks: Sequence[Inverse]) -> None:
+        self._blocks = blocks
 
     def __call__(self, gradient: Floats) -> Floats:
-        solved = np.array([block(row) for block, row in zip(self._blocks, gradient, strict=True)])
+        solved = np.vstack([block(gradient[k : k + 1]) for k, block in enumerate(self._blocks)])
         centred: Floats = solved - solved.mean(axis=0)
         return centred
 
@@ -103,14 +136,14 @@ class Kronecker(Inverse):
 class ConjugateGradient(Inverse):
     """For a Hessian that is too large to form, but can multiply a vector."""
 
-    def __init__(self, times: Callable[[Floats], Floats], guide: Inverse, error: float) -> None:
-        self._times, self._guide, self.error = times, guide, error
+    def __init__(self, times: Linear, guide: Linear, error: float, most_steps: int = 1000) -> None:
+        self._times, self._guide, self.error, self._most_steps = times, guide, error, most_steps
 
-    def __call__(self, gradient: Floats, most_steps: int = 1000) -> Floats:
+    def __call__(self, gradient: Floats) -> Floats:
         solved, residual = np.zeros_like(gradient), gradient.copy()
         direction = self._guide(residual)
         size = first_size = np.vdot(residual, direction)
-        for _ in range(most_steps):
+        for _ in range(self._most_steps):
             if size <= self.error**2 * first_size:
                 break
             product = self._times(direction)
@@ -121,4 +154,5 @@ class ConjugateGradient(Inverse):
             guided = self._guide(residual)
             size, last_size = np.vdot(residual, guided), size
             direction = guided + size / last_size * direction
+        self.is_singular = bool(size > self.error**2 * first_size)
         return solved

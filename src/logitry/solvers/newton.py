@@ -1,20 +1,28 @@
 """Newton's method, which also settles whether an optimum exists."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from logitry.arrays import Floats
 from logitry.solvers.line_search import backtrack
-from logitry.solvers.objective import Objective, Point, Solution, Status, Stop
+from logitry.solvers.objective import Inverse, Objective, Point, Solution, Status, Stop
 
 # If an exact step changes no row's log-odds by this much, no direction separates the classes.
 SAFE_REACH = 0.5
 
 
-def newton(objective: Objective, here: Point, stop: Stop) -> Solution:
+def newton(
+    objective: Objective,
+    here: Point,
+    stop: Stop,
+    curvature: Callable[[Floats], Inverse] | None = None,
+) -> Solution:
+    """`curvature` replaces the objective's own."""
     values = [here.value]
     for _ in range(stop.max_iter):
-        inverse = objective.curvature(here.coef)
+        inverse = (curvature or objective.curvature)(here.coef)
         step = -inverse(here.gradient)
         # Unlike a gradient norm, the predicted decrease ignores column units.
         decrease = -float(np.vdot(here.gradient, step)) / 2

@@ -38,12 +38,13 @@ def quasi_newton(
         left, rate = outlook(decreases, secants.inverse.is_whole)
         if left <= gap:
             values.append(here.value - decreases[-1])
-            return Solution(Status.CONVERGED, here.coef + step, values, step)
+            return Solution(Status.CONVERGED, here.coef + step, values, step, secants.inverse)
 
         # Like renting before buying: pay for curvature once its lack has cost about as much.
         age, to_go = iteration - built_at, math.log(gap / left) / math.log(rate)
         better = best_within(ladder, min(2 + 1.5 * iteration, to_go - 3)) if age >= 2 else -1
-        has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value
+        # Rare terms can move far and hardly change the value.
+        has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value or age > 10
         is_stale = has_moved and 2 * age >= max(ladder[rung].cost, iteration)
         if better > rung or (better == rung and is_stale):
             rung, built_at = better, iteration

@@ -11,6 +11,7 @@ import numpy as np
 
 from logitry.arrays import Floats, namespace
 from logitry.blocks.batch import Batch
+from logitry.blocks.levels import Levels
 from logitry.errors import InputError
 from logitry.reductions.moments import Moments
 from logitry.tables.dataset import Dataset
@@ -20,6 +21,8 @@ U = TypeVar("U")
 
 # Squares of anything beyond would overflow or vanish.
 _SMALLEST, _LARGEST = 1e-140, 1e140
+# With fewer, a category gains nothing by being treated apart.
+_FEWEST_LEVELS = 200
 
 
 @dataclass(eq=False, slots=True)
@@ -32,6 +35,7 @@ class Rows:
     # Rough nanoseconds for a pair of products with a vector, and for one Gram matrix.
     product_cost: float
     gram_cost: float
+    levels: Levels | None = None
     passes: int = 1
 
     def fold(self, work: Callable[[Batch], U], merge: Callable[[U, U], U] = merged) -> U:
@@ -69,11 +73,14 @@ class Design:
         if not dataset.encoder.compiled:
             batches = batches.keep()
         rows = Rows(batches, dataset.census.n_used, moments.weight, *costs.tolist())
+        if len(centre) > _FEWEST_LEVELS and dataset.schema.categories:
+            rows.levels = batches.fold(lambda batch: Levels.of(batch.block), lambda a, _: a)
         return cls(rows, moments, class_weights, centre, scale, inverse_scale)
 
     def raw(self, dataset: Dataset, class_factors: Floats | None) -> Design:
         """The same rows, neither centred nor scaled."""
-        rows = replace(self.rows, batches=weighted_by_class(dataset.batches, class_factors))
+        batches = weighted_by_class(dataset.batches, class_factors)
+        rows = replace(self.rows, batches=batches, levels=None)
         zeros, used = np.zeros_like(self.centre), np.sign(self.inverse_scale)
         return Design(rows, self.moments, self.class_weights, zeros, zeros + 1, used)
 

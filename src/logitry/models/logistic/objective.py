@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from logitry.arrays import Floats, Mask
 from logitry.blocks.batch import Batch
+from logitry.models.logistic.arrows import arrow_cost, arrows
 from logitry.models.logistic.design import Rows
 from logitry.reductions import curvature
 from logitry.reductions.likelihood import Slope, linear_logits
@@ -84,10 +86,13 @@ class LogLoss:
         return sums * (scale / self.rows.weight) + direction * self._stiffness
 
     def curvature(self, coef: Floats) -> Inverse:
-        if self.size <= MOST_DENSE:
+        if self.size <= MOST_DENSE and self.hessian_cost <= self.newton_cost:
             return self._whole(coef, rough=False)
         guide = self.approximations()[-1].build(coef)
-        return ConjugateGradient(partial(self.hessian_times, coef), guide, 1e-3)
+        return guide if guide.is_whole else self.iterated(guide, 1e-3, 1000, coef)
+
+    def iterated(self, guide: Inverse, error: float, most_steps: int, coef: Floats) -> Inverse:
+        return ConjugateGradient(partial(self.hessian_times, coef), guide, error, most_steps)
 
     def approximations(self) -> list[Approximation]:
         ways, budget = self._ways(), float(FIRST_BUDGET)
@@ -106,7 +111,9 @@ class LogLoss:
         if self.n_scores > 1 and self.n_scores * width**2 <= MOST_DENSE**2:
             cost = least + (self.rows.gram_cost / 4 + width**3 / 50) * self.n_scores
             ways.append(Approximation(cost, self._by_class))
-        if self.size <= MOST_DENSE:
+        if (cost := least + arrow_cost(self.rows, self.n_scores)) < self.hessian_cost:
+            ways = [way for way in ways if way.cost < cost] + [Approximation(cost, self._arrows)]
+        if self.size <= MOST_DENSE and self.hessian_cost <= self.newton_cost:
             ways.append(Approximation(self.hessian_cost, partial(self._whole, rough=True)))
         return ways
 
@@ -119,6 +126,13 @@ class LogLoss:
     def hessian_cost(self) -> float:
         pairs = max(self.n_scores * (self.n_scores - 1) / 2, 1)
         return self.pass_cost + self.rows.gram_cost * pairs**0.8 + self.size**3 / 50
+
+    @property
+    def newton_cost(self) -> float:
+        """Of the exact inverse; infinite where only iteration can give that."""
+        dense = self.hessian_cost if self.size <= MOST_DENSE else math.inf
+        arrow = self.pass_cost + arrow_cost(self.rows, 1) if self.n_scores == 1 else math.inf
+        return min(dense, arrow)
 
     @property
     def _stiffness(self) -> Floats:
@@ -148,7 +162,14 @@ class LogLoss:
 
     def _by_class(self, coef: Floats) -> ByClass:
         work = partial(_class_grams, coef * self.inverse_scale, self.fits_single_precision)
-        return ByClass(self._scaled(self.rows.fold(work)), self._stiffness)
+        blocks, each = self._scaled(self.rows.fold(work)), np.arange(len(self.ridge))
+        blocks[:, each, each] += np.maximum(self._stiffness, 1e-6 * blocks[:, :1, 0])
+        return ByClass([Cholesky(block, 1e-9) for block in blocks])
+
+    def _arrows(self, coef: Floats) -> Inverse:
+        weigh = partial(_variances, coef * self.inverse_scale)
+        each = arrows(self.rows, weigh, self.inverse_scale, self._stiffness)
+        return each[0] if self.n_scores == 1 else ByClass(each)
 
     def _kronecker(self, coef: Floats) -> Kronecker:
         classes, gram = self.rows.fold(
@@ -160,6 +181,10 @@ class LogLoss:
 
 def _pair_grams(coef: Floats, rough: bool, batch: Batch) -> Floats:
     return curvature.pair_grams(batch, linear_logits(batch, coef), rough=rough)
+
+
+def _variances(coef: Floats, batch: Batch) -> Floats:
+    return curvature.variances(linear_logits(batch, coef)) * batch.weights
 
 
 def _diagonal(coef: Floats, batch: Batch) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import numpy as np
@@ -9,11 +10,14 @@ import numpy as np
 from logitry.arrays import Floats, Ints, Mask, to_host
 from logitry.blocks.batch import Batch
 from logitry.models.aliasing import ALIASED_SQUARE, SUSPECT_SQUARE, ordered_cholesky
+from logitry.models.logistic.arrows import arrow_cost, arrows
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.objective import MOST_DENSE
-from logitry.solvers.inverses import ConjugateGradient, Diagonal
+from logitry.solvers.inverses import ConjugateGradient, Linear
 
 _CELLS_AT_ONCE = 2**20
+# A guide that came nearer to the singular matrix would magnify the rounding of its null space.
+_GUIDE_RIDGE = 1e-4
 
 
 def aliased_terms(design: Design, among: Mask, gram: Floats | None) -> Mask:
@@ -79,17 +83,19 @@ def _by_probing(design: Design, terms: Ints) -> Ints:
 
 def _vanishing(design: Design, terms: Ints, probes: Floats) -> Floats:
     """What is left of each probe once all that the rows can see is taken out."""
-    scale = np.zeros(len(design.centre))
-    scale[terms] = design.inverse_scale[1 + terms]
+    scale, places = np.zeros_like(design.inverse_scale), np.append(0, 1 + terms)
+    scale[places] = design.inverse_scale[places]
 
-    def times(direction: Floats) -> Floats:
-        whole = np.zeros((len(probes), len(scale)))
-        whole[:, terms] = direction.reshape(probes.shape)
-        sums = design.rows.fold(partial(_gram_times, whole * scale))
-        return (sums * scale)[:, terms].reshape(1, -1) / design.rows.weight
+    def times(directions: Floats) -> Floats:
+        sums = design.rows.fold(partial(_gram_times, (directions * scale)[:, 1:]))
+        return np.insert(sums, 0, 0.0, axis=1) * scale / design.rows.weight
 
-    solve = ConjugateGradient(times, Diagonal(np.ones((1, probes.size))), 1e-12)
-    return probes - solve(times(probes)).reshape(probes.shape)
+    guide: Linear = np.copy
+    if math.isfinite(arrow_cost(design.rows, 1)):
+        [guide] = arrows(design.rows, _weights, scale, np.where(scale > 0, _GUIDE_RIDGE, 1.0))
+    whole = np.zeros((len(probes), len(scale)))
+    whole[:, 1 + terms] = probes
+    return probes - ConjugateGradient(times, guide, 1e-12)(times(whole))[:, 1 + terms]
 
 
 def _last_places(null: Floats) -> list[int]:
@@ -103,6 +109,10 @@ def _last_places(null: Floats) -> list[int]:
         null = rest - np.outer(shares, null[pivot, :place])
         places.append(place)
     return places
+
+
+def _weights(batch: Batch) -> Floats:
+    return batch.weights[None, :]
 
 
 def _gram_times(directions: Floats, batch: Batch) -> Floats:

@@ -122,7 +122,7 @@ def _cause(name: str, cut: float, low: Floats, high: Floats, classes: tuple[obje
     rows = f"{name} {'>' if is_above else '<'} {cut:.6g}"
     if name.endswith("]") and is_above and (cut, high.max()) == (0, 1):
         rows = name
-    return f"no row with {rows} is {' or '.join(map(repr, absent[:4]))}"
+    return f"no row with {rows} is of class {' or '.join(map(repr, absent[:4]))}"
 
 
 def _sides(classes: tuple[object, ...], step: Floats | None) -> str:

@@ -57,9 +57,10 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
     if is_saturated or (gram is None and not free.any()) or len(free) > design.rows.count:
         redundant = aliased_terms(design, free & ~is_saturated, gram) if free.any() else free
     else:
+        # A sparse matrix's rare terms have countless dependencies, which their prior settles.
+        among = free & ~separating if gram is None and not design.rows.levels else free
         # Where all is penalised, aliasing does no harm, and is only named.
-        among = (free & ~separating if gram is None else free) if free.any() else ~constant
-        redundant = aliased_terms(design, among, gram)
+        redundant = aliased_terms(design, among if free.any() else ~constant, gram)
     runaway = None
     while True:
         used = objective.without(redundant & free) if redundant.any() else objective
@@ -88,7 +89,7 @@ def _sketch(design: Design, objective: LogLoss) -> Sketch | None:
     cost = rows.gram_cost + n_terms**3 / 25
     if n_terms > MOST_DENSE or not (is_needed or cost < FIRST_BUDGET * objective.pass_cost):
         return None
-    if rows.gram_cost > 10 * rows.product_cost and objective.fits_single_precision:
+    if rows.gram_cost > 5 * rows.product_cost and objective.fits_single_precision:
         # Single precision is enough to show that no term is anywhere near aliased.
         rough = Sketch.of(design, rows, rough=True)
         if len(ordered_cholesky(rough.gram, 1e-4)[0]) == np.count_nonzero(design.inverse_scale[1:]):

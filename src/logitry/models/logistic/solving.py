@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.few_rows import in_row_span
-from logitry.models.logistic.objective import MOST_DENSE, LogLoss
+from logitry.models.logistic.objective import LogLoss
 from logitry.models.logistic.options import LogisticOptions
 from logitry.solvers.newton import newton
 from logitry.solvers.objective import Inverse, Point, Solution, Status, Stop
@@ -18,6 +19,7 @@ from logitry.solvers.quasi_newton import quasi_newton
 
 # A gap this small, relative to the objective, leaves about twelve digits in the coefficients.
 ROUNDING_GAP = 1e-20
+_MOST_PRODUCTS = 30
 
 
 def accuracy(design: Design, options: LogisticOptions, is_lasso: bool) -> Stop:
@@ -60,7 +62,7 @@ def _on_all_rows(
 ) -> Solution:
     if may_diverge:
         stop = replace(stop, negligible=max(1e-9 / objective.rows.count, 1e-14))
-    is_cheap = objective.size <= MOST_DENSE and objective.hessian_cost < 4 * objective.pass_cost
+    is_cheap = objective.newton_cost < 4 * objective.pass_cost
     if is_cheap and objective.sample is None:
         return newton(objective, here, stop)
     # Only an exact step can show that the optimum exists, and it doubles the digits too.
@@ -69,5 +71,16 @@ def _on_all_rows(
     spare = stop.max_iter - len(first.values) + 1
     if spare <= 0 or (first.status is Status.CONVERGED and not may_diverge):
         return replace(first, status=Status.ITERATION_LIMIT) if may_diverge else first
-    last = newton(objective, objective.at(first.coef), replace(stop, max_iter=spare))
+    here, rest = objective.at(first.coef), replace(stop, max_iter=spare)
+    last = _by_iteration(objective, here, first, rest) or newton(objective, here, rest)
     return replace(last, values=first.values[:-1] + last.values)
+
+
+def _by_iteration(objective: LogLoss, here: Point, first: Solution, stop: Stop) -> Solution | None:
+    """Where the Hessian is dear, as with many classes, an iterated step may settle it for less."""
+    cost = objective.newton_cost / objective.pass_cost
+    if first.inverse is None or not _MOST_PRODUCTS < cost < math.inf:
+        return None
+    iterated = partial(objective.iterated, first.inverse, 1e-5, _MOST_PRODUCTS)
+    last = newton(objective, here, replace(stop, max_iter=1), iterated)
+    return last if last.status is Status.CONVERGED else None

@@ -1,0 +1,69 @@
+"""Many levels or many classes take their own routes to the same answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from references import by_class, newton_step
+
+import logitry as lg
+from samples import draw_labels, numbers
+
+pytestmark = pytest.mark.filterwarnings("ignore::logitry.SeparationWarning")
+
+
+def shops(n_rows, n_shops, n_classes=2):
+    """Each shop lies in one region, and some have too few rows to see every class."""
+    rng = np.random.default_rng(0)
+    shop, day = rng.integers(n_shops, size=n_rows), rng.integers(3, size=n_rows)
+    shop[:n_shops] = np.arange(n_shops)
+    price = rng.normal(size=n_rows)
+    logits = rng.normal(size=(n_shops, n_classes))[shop] / 2
+    logits[:, 0] += price + day / 2
+    columns = {"region": shop % 4, "shop": shop, "day": day}
+    frame = pd.DataFrame({name: pd.Categorical(codes) for name, codes in columns.items()})
+    return frame.assign(price=1e6 + price), draw_labels(logits, rng)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("options", [{}, {"alpha": 1e-4}, {"fit_intercept": False}], ids=str)
+def test_many_levels_fit_as_their_dummies_do(n_classes, options):
+    frame, y = shops(4000, 260, n_classes)
+    if "fit_intercept" in options:
+        frame["price"] -= 1e6
+    dummies = pd.get_dummies(frame.drop(columns="price"), drop_first=True, dtype=float)
+    dummies["price"] = frame["price"]
+    weights = np.random.default_rng(1).integers(1, 4, len(y))
+    coded = lg.LogisticRegression(**options, tol=1e-14).fit(frame, y, weights)
+    dense = lg.LogisticRegression(**options, tol=1e-14).fit(dummies, y, weights)
+    assert coded.converged_
+    assert coded.model_.aliased == dense.model_.aliased
+    assert coded.model_.separating == dense.model_.separating
+    assert_allclose(coded.coef_, dense.coef_, atol=1e-4)
+
+
+def test_thousands_of_nested_levels_converge_and_name_the_aliased():
+    frame, y = shops(60_000, 4500)
+    model = lg.LogisticRegression().fit(frame, y)
+    assert model.converged_
+    assert model.aliased_ == ["shop[4497]", "shop[4498]", "shop[4499]"]
+    # At the optimum, the residuals of each level without a prior add up to zero.
+    residuals = pd.Series(model.predict_proba(frame)[:, 1] - y).groupby(frame["shop"]).sum()
+    held = {*model.separating_, *model.aliased_}
+    free = [shop for shop in range(1, 4500) if f"shop[{shop}]" not in held]
+    assert len(free) > 4000
+    assert np.abs(residuals[free]).max() < 1e-4
+
+
+def test_many_classes_reach_the_optimum():
+    X, y = numbers(6000, 11, 60)
+    model = lg.LogisticRegression().fit(X, y)
+    assert not model.separating_
+    assert newton_step(by_class(model), X, y)[0] < 1e-10
+
+
+def test_two_columns_that_separate_one_of_many_classes_are_found():
+    X, y = numbers(6000, 11, 60)
+    X[:, 1] = X[:, 0]
+    X[np.flatnonzero(y == 7)[:3], 1] += X[:, 0].std()
+    assert lg.LogisticRegression().fit(X, y).separating_ == ["x0", "x1"]
