@@ -49,7 +49,9 @@ def test_only_the_flag_gets_the_prior(n_rows, n_classes):
     X, y = numbers(n_rows, 3, n_classes)
     flag = np.isin(np.arange(n_rows), np.flatnonzero(y == 1)[:3])
     X = np.column_stack([X, 10.0 * flag])
-    with pytest.warns(lg.SeparationWarning, match="'x3' separates.*no row with x3 > 0 is of class 0"):
+    with pytest.warns(
+        lg.SeparationWarning, match="'x3' separates.*no row with x3 > 0 is of class 0"
+    ):
         model = lg.LogisticRegression().fit(X, y)
     variance = 2.5**2 / (1 if n_classes == 2 else 2)
     ridge = np.array([0, 0, 0, 10**2 / variance / n_rows])
@@ -76,7 +78,9 @@ def test_complete_separation_pins_down_no_coefficient(n_rows):
 
 def test_the_level_and_the_class_are_named():
     frame = pd.DataFrame({"ward": list("aaabbbccc") * 3, "died": list("ynnyynnnn") * 3})
-    with pytest.warns(lg.SeparationWarning, match=r"no row with ward\[c\] is of class 'y'.*firth=True"):
+    with pytest.warns(
+        lg.SeparationWarning, match=r"no row with ward\[c\] is of class 'y'.*firth=True"
+    ):
         lg.LogisticRegression().fit(frame, "died")
     with pytest.raises(lg.SeparationError, match=r"ward\[c\]"):
         lg.LogisticRegression(0).fit(frame, "died")
