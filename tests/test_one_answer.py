@@ -94,7 +94,7 @@ class Problem:
         makers = [(NUMBERS | CATEGORIES)[kind] for kind in self.kinds]
         frame = pd.DataFrame({f"x{at}": make(z[at], z[0]) for at, make in enumerate(makers)})
         if "missing" in self.options:
-            gappy = frame.columns[~np.isin(self.kinds, ["boolean", "constant"])][:2]
+            gappy = frame.columns[np.not_equal(self.kinds, "boolean")][:2]
             frame[gappy] = frame[gappy].mask(rng.random(frame[gappy].shape) < 0.1)
         logits = z.T @ rng.normal(0, self.signal, (len(z), self.n_classes))
         frame["y"] = np.array(["a", "b", "c"])[draw_labels(logits, rng)]

@@ -128,3 +128,10 @@ def test_a_formula_gives_the_same_terms_from_parts_and_from_files(tmp_path, monk
         name = "bs(age, 6)"
         assert cut.schema.design.variables[name].basis == whole.schema.design.variables[name].basis
         assert_allclose(matrix(cut), matrix(whole), atol=1e-12)
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(0, 1, 300)])
+def test_a_constant_column_is_imputed_with_its_very_value(weights):
+    x = np.where(np.arange(300) % 7, 0.1, np.nan)[:, None]
+    dataset = prepare(x, Roles(np.arange(300) % 2, weights), ColumnOptions(missing="impute"))
+    assert dataset.schema.means == {"x0": 0.1}

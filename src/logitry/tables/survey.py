@@ -68,9 +68,9 @@ def _check_levels(name: str, count: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class NumberTally:
-    """The weighted sum and the weight of the values present, and whether any is absent."""
+    """The weighted mean and the weight of the values present, and whether any is absent."""
 
-    total: float = 0.0
+    mean: float = 0.0
     weight: float = 0.0
     has_gaps: bool = False
     is_time: bool = False
@@ -78,9 +78,10 @@ class NumberTally:
     blank: float | None = None
 
     def merge(self, other: NumberTally) -> NumberTally:
+        weight = self.weight + other.weight
         return NumberTally(
-            self.total + other.total,
-            self.weight + other.weight,
+            self.mean + (other.mean - self.mean) * (other.weight / (weight or 1)),
+            weight,
             self.has_gaps or other.has_gaps,
             self.is_time or other.is_time,
             None if self.blank is None or other.blank is None else self.blank + other.blank,
@@ -137,9 +138,17 @@ def _tally(
     if not (present := np.isfinite(values)).all():
         has_gaps = weights is None or bool(weights[~present].any())
         values, weights = values[present], None if weights is None else weights[present]
-    if weights is None:
-        return NumberTally(float(values.sum(dtype=float)), len(values), has_gaps, column.is_time)
-    return NumberTally(float(weights @ values), float(weights.sum()), has_gaps, column.is_time)
+    weight = len(values) if weights is None else float(weights.sum())
+    return NumberTally(_mean(values, weights, weight), weight, has_gaps, column.is_time)
+
+
+def _mean(values: Floats, weights: Floats | None, weight: float) -> float:
+    """Exact for a constant column, whose filled gaps would otherwise be its only variation."""
+    if not weight:
+        return 0.0
+    origin = float(values[0 if weights is None else weights.argmax()])
+    gaps = np.subtract(values, origin, dtype=float)
+    return origin + float(gaps.sum() if weights is None else weights @ gaps) / weight
 
 
 def _merge(
@@ -207,9 +216,7 @@ def learn_schema(
         },
         times=tuple(name for name, tally in numbers.items() if tally.is_time),
         missing=missing,
-        means={
-            name: t.total / (t.weight or 1) for name, t in numbers.items() if missing != "error"
-        },
+        means={name: tally.mean for name, tally in numbers.items() if missing != "error"},
         flagged=tuple(name for name, tally in numbers.items() if tally.has_gaps),
         classes=classes,
         positive=event_of(options.positive, classes),

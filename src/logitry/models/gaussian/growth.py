@@ -71,9 +71,8 @@ def _grown(past: Evidence, survey: Survey, fixed_references: Collection[str]) ->
             categories[name] = _ordered(known, levels, reference, old.missing == "impute")
         elif isinstance(tally, NumberTally) and name in means:
             present = total - _weight_of_gaps(past, name)
-            means[name] += (tally.total - tally.weight * means[name]) / (
-                present + tally.weight or 1
-            )
+            share = tally.weight / (present + tally.weight or 1)
+            means[name] += (tally.mean - means[name]) * share
             flagged |= {name} if tally.has_gaps else set()
     if classes == old.classes and not categories and not means:
         return old
