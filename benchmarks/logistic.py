@@ -99,45 +99,45 @@ class Ridge:
         return Peer(name, fit, TOLERANCES, needs=module, warm_up=warm_up, objective=objective)
 
 
-def _tall(X, y):
+def tall(X, y):
     ridge = Ridge(X, y, 1e-4)
     solvers = map(ridge.scikit_learn, ("newton-cholesky", "lbfgs", "newton-cg"))
     return ridge.contest(ridge.intelex(), ridge.glum(), *solvers)
 
 
-def _softmax(X, y, alpha):
+def many_classes(X, y, alpha):
     ridge = Ridge(X, y, alpha)
     return ridge.contest(*map(ridge.scikit_learn, ("newton-cg", "lbfgs")), ridge.intelex())
 
 
 @race("ridge, tabular 1M × 100", target=10)
 def tabular(scale):
-    return _tall(*data.tabular(int(1e6 * scale), 100))
+    return tall(*data.tabular(int(1e6 * scale), 100))
 
 
 @race("ridge, independent columns 1M × 100", target=4)
 def independent(scale):
-    return _tall(*data.independent(int(1e6 * scale), 100, seed=1))
+    return tall(*data.independent(int(1e6 * scale), 100, seed=1))
 
 
 @race("ridge, tabular 4M × 20", target=7)
 def narrow(scale):
-    return _tall(*data.tabular(int(4e6 * scale), 20, seed=2))
+    return tall(*data.tabular(int(4e6 * scale), 20, seed=2))
 
 
 @race("ridge, tabular 100k × 1000", target=3)
 def wide(scale):
-    return _tall(*data.tabular(int(1e5 * scale), 1000, seed=3))
+    return tall(*data.tabular(int(1e5 * scale), 1000, seed=3))
 
 
 @race("softmax, tabular 200k × 100, 10 classes", target=4)
 def softmax(scale):
-    return _softmax(*data.tabular(int(2e5 * scale), 100, 10, seed=4), alpha=1e-4)
+    return many_classes(*data.tabular(int(2e5 * scale), 100, 10, seed=4), alpha=1e-4)
 
 
 @race("softmax, Fashion-MNIST, alpha 1e-3", target=4)
 def fashion_mnist(scale):
-    return _softmax(*data.fashion_mnist(int(60_000 * scale)), alpha=1e-3)
+    return many_classes(*data.fashion_mnist(int(60_000 * scale)), alpha=1e-3)
 
 
 @race("ridge, sparse 500k × 100k, 29M entries, Zipf columns", target=8)
@@ -148,17 +148,23 @@ def zipf_sparse(scale):
 
 @race("ridge, 1M rows, 10 numbers + 8 categories with 1000 levels in all", target=3)
 def categories(scale):
-    frame, y = data.categorical(int(1e6 * scale), seed=6)
+    return with_categories(*data.categorical(int(1e6 * scale), seed=6))
+
+
+def with_categories(frame, y, *, has_hessian=True):
+    """Peers get their categories as codes or as sparse dummies, prepared for free."""
     numbers = frame.select_dtypes("number").columns
     frame[numbers] = (frame[numbers] - frame[numbers].mean()) / frame[numbers].std()
     blocks = [sparse.csr_array(frame[numbers].to_numpy())]
     for name in frame.columns.drop(numbers):
-        frame[name] = frame[name].cat.remove_unused_categories()
+        frame[name] = frame[name].astype("category").cat.remove_unused_categories()
         dummies = sparse.eye_array(len(frame[name].cat.categories), format="csr")[:, 1:]
         blocks.append(dummies[frame[name].cat.codes.to_numpy()])
     ridge = Ridge(sparse.hstack(blocks, format="csr"), y, 1e-5, standardize=False)
-    solvers = map(ridge.scikit_learn, ("newton-cg", "newton-cholesky"))
-    return ridge.contest(ridge.glum(frame=frame), *solvers, given=frame)
+    peers = [ridge.scikit_learn("newton-cg"), ridge.scikit_learn("lbfgs")]
+    if has_hessian:
+        peers = [ridge.glum(frame=frame), ridge.scikit_learn("newton-cholesky"), *peers]
+    return ridge.contest(*peers, given=frame)
 
 
 @race("one small fit, 500 × 10", target=2)

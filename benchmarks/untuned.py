@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import pandas as pd
 from sklearn import compose, linear_model, pipeline, preprocessing
 
@@ -9,6 +10,7 @@ import logitry as lg
 from benchmarks import data
 from benchmarks.gaussian import LDA, PEERS, QDA
 from benchmarks.harness import Contest, Peer, race
+from benchmarks.logistic import Ridge, many_classes, tall, with_categories
 
 
 def flights(scale):
@@ -52,6 +54,44 @@ def _scoring(X, y, every):
     theirs.fit(X[::every], y[::every])
     peer = Peer("scikit-learn", lambda: theirs.predict_proba(X))
     return Contest(lambda: ours.predict_proba(X), [peer])
+
+
+@race("ridge, nycflights13 with its text columns, 327k rows")
+def flights_fit(scale):
+    return with_categories(*flights(scale))
+
+
+@race("ridge, OpenIntro's military table, 1.4M rows")
+def military_fit(scale):
+    X, y = military(scale)
+    return with_categories(X, y == "male")
+
+
+@race("ridge, 500k rows with a category of 50,000 levels")
+def levels_fit(scale):
+    return with_categories(*many_levels(scale), has_hessian=False)
+
+
+@race("ridge, 1M × 40, 0.1% events")
+def rare_fit(scale):
+    X, y = data.tabular(int(1e6 * scale), 40, seed=3)
+    return tall(X, y * (np.random.default_rng(3).random(len(y)) < 0.002))
+
+
+@race("softmax, 50k × 30, 100 classes")
+def classes_fit(scale):
+    return many_classes(*data.tabular(int(5e4 * scale), 30, 100, seed=4), alpha=1e-4)
+
+
+@race("ridge, tabular 20k × 20")
+def middle_fit(scale):
+    return tall(*data.tabular(int(2e4 * scale), 20, seed=5))
+
+
+@race("ridge, tabular 1000 × 2000")
+def wide_fit(scale):
+    ridge = Ridge(*data.tabular(1000, int(2000 * scale), seed=6), 1e-2)
+    return ridge.contest(ridge.intelex(), *map(ridge.scikit_learn, ("lbfgs", "newton-cg")))
 
 
 @race("`predict_proba`, nycflights13 with its text columns, 327k rows")

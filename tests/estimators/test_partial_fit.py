@@ -100,3 +100,11 @@ def test_a_refused_part_changes_nothing_and_fit_starts_afresh():
     found.partial_fit(X, y, sample_weight=0 * y).partial_fit(X[y == 1], y[y == 1])
     assert_same(found, NB().fit(X, y), X)
     assert found.fit(X[:50], y[:50]).partial_fit(X[:5], y[:5]).census_.n_used == 55
+
+
+def test_small_parts_may_hold_many_classes():
+    X, y = np.random.default_rng(0).normal(size=(300, 2)), np.arange(300) % 60
+    model = lg.GaussianNB()
+    for part in np.split(np.arange(300), 6):
+        model.partial_fit(X[part], y[part])
+    assert_allclose(model.predict_proba(X), lg.GaussianNB().fit(X, y).predict_proba(X), atol=1e-9)

@@ -12,16 +12,14 @@ from logitry.tables.table import MemoryTable
 from samples import numbers
 
 
-@pytest.mark.parametrize(
-    ("block", "n_parts"), [(CompiledBlock, 1), (lambda x: SparseBlock(csr_array(x)), 30)]
-)
-def test_gathering_joins_dense_crumbs_and_changes_no_sum(block, n_parts):
+@pytest.mark.parametrize("block", [CompiledBlock, lambda x: SparseBlock(csr_array(x))])
+def test_gathering_joins_crumbs_and_changes_no_sum(block):
     X, y = numbers()
     whole = block(X).centred(X.mean(axis=0), X.std(axis=0))
     rows = Batch(whole, 0, y.astype(np.int32), np.arange(300) % 3.0, X[None, :, 0].copy())
     crumbs = gathered(MemoryTable([rows.take(some) for some in np.split(np.arange(300), 30)]), 300)
     coef = np.ones((1, 5))
-    assert len(list(crumbs)) == n_parts
+    assert len(list(crumbs)) == 1
     assert_allclose(
         crumbs.fold(lambda b: Slope.of(b, coef)).gradient, Slope.of(rows, coef).gradient
     )

@@ -53,7 +53,7 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
     def _options_of(model: Any) -> dict[str, Any]:
         return {}
 
-    def _prepare(self, X: Any, roles: Roles) -> Dataset:
+    def _prepare(self, X: Any, roles: Roles, *, is_partial: bool = False) -> Dataset:
         if isinstance(X, Dataset):  # as when `decide` refits in each fold
             return X
         if roles.y is None and self.formula is None:
@@ -64,7 +64,9 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
         if getattr(roles.y, "ndim", 1) == 2 and roles.y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. It was flattened."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        options = ColumnOptions(self.categorical, self.missing, self.formula, self.positive)
+        options = ColumnOptions(
+            self.categorical, self.missing, self.formula, self.positive, is_partial=is_partial
+        )
         return prepare(X, roles, options)
 
     def _keep(self, model: Classifier) -> Self:

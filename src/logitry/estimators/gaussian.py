@@ -64,7 +64,7 @@ class _GaussianClassifier(BaseClassifier):
         """
         roles, options, past = Roles(y, sample_weight), self._options(), self._evidence
         if past is None or (y is None and self.formula is None):
-            dataset = clone(self).set_params(positive=None)._prepare(X, roles)
+            dataset = clone(self).set_params(positive=None)._prepare(X, roles, is_partial=True)
             check_incremental(dataset.schema)
             evidence = self.model_type.gather(dataset, options)
         else:

@@ -32,7 +32,13 @@ def to_plain(value: Any) -> Any:
     if is_dataclass(value):
         return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
     if not isinstance(value, Mapping):
-        return [to_plain(item) for item in value]
+        # Tens of thousands of levels are too many for a call each.
+        return [
+            item
+            if type(item) is str or (type(item) is float and math.isfinite(item))
+            else to_plain(item)
+            for item in value
+        ]
     if all(isinstance(key, str) and not key.startswith("$") for key in value):
         return {str(key): to_plain(item) for key, item in value.items()}
     return {"$pairs": to_plain(value.items())}

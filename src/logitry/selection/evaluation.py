@@ -227,11 +227,6 @@ class Evaluation:
         """For more than two classes: the event is that a row's most probable class is its own."""
         return ClassView("", self.scored.map(Scored.of_likeliest), np.zeros((4, 2)), self.noise)
 
-    @property
-    def sample_size(self) -> float:
-        """The number of equal rows that would measure a share as well."""
-        return float(self.confusion.sum() ** 2 / (self.noise.scale * self._tally.variances.sum()))
-
     @cached_property
     def noise(self) -> Noise:
         tally, reason = self._tally, self.why_no_intervals

@@ -77,11 +77,11 @@ class Dataset:
     def relearnt(self) -> Dataset:
         """By a schema of the records as they are weighted now. The batches are lazy."""
         try:
-            return _learn(self.records, self.source, self.roles, self.options)
+            return _learn(self.records, self.source, self.roles, self.options, lazy=True)
         except InputError:
             # These rows may lack a reference level, and then the first that they have will do.
             options = replace(self.options, categorical=list(reference_levels(self.options)))
-            return _learn(self.records, self.source, self.roles, options)
+            return _learn(self.records, self.source, self.roles, options, lazy=True)
 
     def refuse_non_finite(self) -> None:
         """Raise for the first NaN or infinity among the terms, if there is one."""
@@ -110,7 +110,7 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     request = _request(roles, options)
     source = screened(open_source(data, request), request)
     used = source if options.formula is None else used_features(options.formula, source, roles)
-    return learn(read_records(used, roles, options.missing), source, roles, options)
+    return _learn(read_records(used, roles, options.missing), source, roles, options, lazy=False)
 
 
 def _request(roles: Roles, options: ColumnOptions) -> Request:
@@ -120,11 +120,10 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
         roles, is_plain = apart, False
     if options.formula is not None:
         options = formula_options(options, roles)
-    if len(set(roles.columns)) < len(roles.columns):
-        raise InputError(
-            f"One column has two roles among {listing(roles.columns)}. Give each its own."
-        )
-    if clash := sorted(set(options.features or ()) & {*roles.columns, *options.ignore}):
+    named = roles.columns
+    if len(set(named)) < len(named):
+        raise InputError(f"One column has two roles among {listing(named)}. Give each its own.")
+    if options.features and (clash := sorted({*options.features} & {*named, *options.ignore})):
         raise InputError(
             f"{listing(clash)} cannot be among `features` and also be ignored, or be the target, "
             "the weights or the offset. Take it out of one."
@@ -133,7 +132,7 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
     kinds: dict[str, Kind] = {name: "category" for name in categorical if isinstance(name, str)}
     return Request(
         features=options.features,
-        roles=roles.columns,
+        roles=named,
         ignore=options.ignore,
         kinds=kinds | _role_kinds(roles),
         by_column=bool(categorical) or not is_plain,
@@ -143,22 +142,19 @@ def _request(roles: Roles, options: ColumnOptions) -> Request:
     )
 
 
-def learn(records: Table[Records], source: Source, roles: Roles, options: ColumnOptions) -> Dataset:
-    """Learn a schema from the rows that have weight, and encode all rows by it."""
-    dataset = _learn(records, source, roles, options)
-    return dataset.with_batches(dataset.batches.keep())
-
-
 def _learn(
-    records: Table[Records], source: Source, roles: Roles, options: ColumnOptions
+    records: Table[Records], source: Source, roles: Roles, options: ColumnOptions, *, lazy: bool
 ) -> Dataset:
+    """Learn a schema from the rows that have weight, and encode all rows by it."""
     learner = learn_schema if options.formula is None else learn_formula
     schema, notices = learner(records, source, roles, options)
     if schema.terms is not schema.columns:
         _refuse_twins(schema.terms)
         _refuse_twins([term.name for term in schema.whole_terms])
     batches = records.map(_encoder(schema, source))
-    return Dataset(schema, batches, records, source, notices, roles, options)
+    return Dataset(
+        schema, batches if lazy else batches.keep(), records, source, notices, roles, options
+    )
 
 
 def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> Dataset:

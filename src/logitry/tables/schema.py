@@ -32,6 +32,7 @@ class ColumnOptions:
     features: Sequence[str] | None = None
     ignore: Sequence[str] = ()
     weights: Literal["counts", "sampling"] | None = None  # what the rows' weights stand for
+    is_partial: bool = False  # whether more rows are to come
 
 
 @dataclass(frozen=True)

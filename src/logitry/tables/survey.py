@@ -203,9 +203,8 @@ def learn_schema(
     if survey.labels and source.verbatim is not None:
         _refuse_totals(survey.labels)
     numbers = {name: t for name, t in survey.columns.items() if isinstance(t, NumberTally)}
-    classes = (
-        () if survey.labels is None else classes_of(survey.labels, survey.n_used, target or "y")
-    )
+    labels, n_used = survey.labels, survey.n_used
+    classes = () if labels is None else classes_of(labels, n_used, options.is_partial)
     schema = Schema(
         columns=features,
         is_named=source.is_named,
@@ -292,10 +291,11 @@ def category_of(tally: LevelTally, reference: Label | None, imputes: bool) -> Ca
     return Category(tuple(levels), tuple(tally.weights[level] / total for level in levels))
 
 
-def classes_of(tally: LevelTally, n_rows: int, name: str) -> tuple[Label, ...]:
+def classes_of(tally: LevelTally, n_rows: int, is_partial: bool) -> tuple[Label, ...]:
+    name, most = tally.name, MOST_CLASSES if is_partial else min(max(n_rows // 2, 30), MOST_CLASSES)
     classes = LevelTally(name, tally.weights, ()).ordered()
     fractions = [label for label in classes if isinstance(label, float) and not label.is_integer()]
-    if fractions or len(classes) > min(max(n_rows // 2, 30), MOST_CLASSES):
+    if fractions or len(classes) > most:
         raise continuous_target(name, len(classes), n_rows, (fractions or classes)[0])
     if len({isinstance(label, str) for label in classes}) > 1:
         raise InputError(

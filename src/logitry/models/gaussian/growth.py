@@ -61,7 +61,8 @@ def _grown(past: Evidence, survey: Survey, fixed_references: Collection[str]) ->
     old, total = past.schema, past.census.weight
     assert survey.labels is not None
     labels = _joined(old.classes, past.census.class_weights, survey.labels)
-    classes = classes_of(labels, past.census.n_used + survey.n_used, old.target or "y")
+    labels = replace(labels, name=old.target or "y")
+    classes = classes_of(labels, past.census.n_used + survey.n_used, is_partial=True)
     categories, means, flagged = {}, dict(old.means), set(old.flagged)
     for name, tally in survey.columns.items():
         if isinstance(tally, LevelTally) and name in old.categories:

@@ -2,7 +2,7 @@
 
 At this size the general path spends its time between its layers. This is the same LDA start and
 the same Newton steps on one array. At any sign of trouble it gives up, and the general path
-finds out what the trouble is.
+finds out what the trouble is. Products are written with `dot`, whose call costs half that of `@`.
 """
 
 from __future__ import annotations
@@ -52,12 +52,12 @@ def small_fit(dataset: Dataset, options: LogisticOptions) -> LogisticModel | Non
 def _fit(dataset: Dataset, batch: Batch, options: LogisticOptions) -> LogisticModel | None:
     census, x = dataset.census, batch.block.dense()
     alpha, shares = options.strength(census.weight), batch.weights / census.weight
-    means = shares @ x
+    means = shares.dot(x)
     centred = np.empty((1 + len(means), len(x)))
     centred[0] = 1.0
     np.subtract(x.T, means[:, None], out=centred[1:])
     weighted = centred * shares
-    gram = weighted @ centred.T
+    gram = weighted.dot(centred.T)
     inverse = np.linalg.inv(gram)
     if not _is_well_posed(gram, inverse):
         return None
@@ -67,14 +67,14 @@ def _fit(dataset: Dataset, batch: Batch, options: LogisticOptions) -> LogisticMo
         ridge[0] = 0.0
 
     signs = _SIGNS.take(np.asarray(batch.labels))
-    start = _discriminant(inverse, weighted @ signs)
+    start = _discriminant(inverse, weighted.dot(signs))
     centred *= signs
     found = _newton(centred, weighted, shares, ridge, start)
     if found is None:
         return None
     coef, values = found
-    penalty = 0.0 if ridge is None else float((coef * ridge) @ coef) / 2
-    coef[0] -= coef[1:] @ means
+    penalty = 0.0 if ridge is None else float(coef.dot(coef * ridge)) / 2
+    coef[0] -= coef[1:].dot(means)
     return LogisticModel(
         schema=dataset.schema,
         census=census,
@@ -100,8 +100,8 @@ def _discriminant(inverse: Floats, products: Floats) -> Floats:
     events = (1 - float(products[0])) / 2
     variance = events * (1 - events)
     products[0] = 0.0
-    coef = inverse @ products
-    explained = float(coef @ products) / (4 * variance)
+    coef = inverse.dot(products)
+    explained = float(coef.dot(products)) / (4 * variance)
     gain = 1 / (1 - min(explained, MOST_EXPLAINED))
     coef *= -gain / (2 * variance)
     coef[0] = math.log(events / (1 - events)) - gain * explained * (1 - 2 * events) / (2 * variance)
@@ -114,27 +114,27 @@ def _newton(
     """`signed` is terms × rows, with events negated: it gives the log-odds against the truth."""
     values = [math.inf]
     for _ in range(_MOST_STEPS):
-        odds = np.exp(coef @ signed)
-        value, totals = float(np.log1p(odds) @ shares), odds + 1.0
+        odds = np.exp(coef.dot(signed))
+        value, totals = float(np.log1p(odds).dot(shares)), odds + 1.0
         odds *= shares
         odds /= totals
-        gradient = signed @ odds
+        gradient = signed.dot(odds)
         odds /= totals
-        hessian = np.multiply(signed, odds, out=scratch) @ signed.T
+        hessian = np.multiply(signed, np.sqrt(odds), out=scratch).dot(scratch.T)
         if ridge is not None:
             pull = coef * ridge
-            value += float(pull @ coef) / 2
+            value += float(pull.dot(coef)) / 2
             gradient += pull
             hessian.flat[:: len(coef) + 1] += ridge
         if not value < values[-1] * (1 + 1e-14):
             return None
         values.append(value)
         inverse = np.linalg.inv(hessian)
-        step = inverse @ gradient
+        step = inverse.dot(gradient)
         coef = coef - step
-        decrease, gap = float(step @ gradient) / 2, ROUNDING_GAP * value
+        decrease, gap = float(step.dot(gradient)) / 2, ROUNDING_GAP * value
         if decrease**2 <= gap:
-            reach = float(np.abs(step @ signed).max())
+            reach = float(np.abs(step.dot(signed)).max())
             if reach < SAFE_REACH and decrease * (reach / 2) ** 2 <= gap:
                 values.append(value - decrease)
                 return (coef, values[1:]) if _is_well_posed(hessian, inverse) else None
