@@ -154,6 +154,7 @@ def categories(scale):
 def with_categories(frame, y, *, has_hessian=True):
     """Peers get their categories as codes or as sparse dummies, prepared for free."""
     numbers = frame.select_dtypes("number").columns
+    frame = frame[[*numbers, *frame.columns.drop(numbers)]].copy()  # as the peers' matrix has them
     frame[numbers] = (frame[numbers] - frame[numbers].mean()) / frame[numbers].std()
     blocks = [sparse.csr_array(frame[numbers].to_numpy())]
     for name in frame.columns.drop(numbers):

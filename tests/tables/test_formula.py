@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.sparse import SparseBlock
 from logitry.errors import InputError
-from logitry.tables.dataset import conform, learn, prepare
+from logitry.tables.dataset import conform, prepare
 from logitry.tables.formula.expressions import Expression
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
@@ -198,7 +198,7 @@ def test_a_schema_can_be_learnt_again_from_some_of_the_rows():
     whole = prepare(FRAME, Roles(), options)
     held_out = whole.records.map(lambda records: records.without(np.arange(120) >= 80))
     expected = prepare(FRAME[:80], Roles(), options).schema
-    assert learn(held_out, whole.source, Roles(), options).schema == expected
+    assert replace(whole, records=held_out).relearnt().schema == expected
 
 
 @pytest.mark.parametrize(
