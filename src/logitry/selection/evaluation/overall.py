@@ -1,27 +1,22 @@
-"""How well a model does on some rows. Each figure is computed when it is first asked for."""
+"""A model's metrics over all the classes. Each is computed when it is first asked for."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints, to_host
-from logitry.blocks.batch import Batch
+from logitry.arrays import Floats, Ints
 from logitry.errors import InputError, Notice, check_choice
-from logitry.metrics.calibration import Bins
-from logitry.metrics.confusion import F1, PRECISION, RECALL, Outcomes, Rate, cross_table
-from logitry.metrics.discrimination import Curve, Discrimination, quantile_edges
-from logitry.metrics.of_probabilities import squared_errors
-from logitry.metrics.ranking import Ranking, Scores
-from logitry.metrics.uncertainty import Estimate, Mean, Noise, Undefined, WeightKind
+from logitry.metrics.confusion import Outcomes, cross_table
+from logitry.metrics.uncertainty import Estimate, Mean, Noise, WeightKind
 from logitry.models.classifier import Classifier
-from logitry.models.decision import Decision, sigmoid
-from logitry.models.scoring import checked_logits
-from logitry.reductions.likelihood import log_probabilities
+from logitry.models.decision import Decision
+from logitry.selection.evaluation.class_view import Cell, ClassView, share
+from logitry.selection.evaluation.scored import Scored
 from logitry.tables.census import Census
 from logitry.tables.columns import Label
 from logitry.tables.dataset import Dataset
@@ -39,56 +34,6 @@ TITLES = {
     "specificity": "Specificity",
     "f1": "F1",
 }
-HISTOGRAM_EDGES = np.linspace(0, 1, 41)
-_CURVE_RESOLUTION = 200
-_CALIBRATION_BINS = 10
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Scored:
-    """Rows that have weight. With more than two classes, the logits are log-probabilities."""
-
-    labels: Ints
-    logits: Floats
-    weights: Floats | None
-
-    @classmethod
-    def of(cls, model: Classifier, locate: Callable[[int], str], batch: Batch) -> Scored:
-        labels, logits = to_host(batch.labels), to_host(checked_logits(model, locate, batch))
-        weights = None if batch.given_weights is None else to_host(batch.given_weights)
-        if weights is not None:
-            if len(used := weights.nonzero()[0]) < len(weights):
-                labels, logits, weights = labels[used], logits.take(used, axis=1), weights[used]
-            weights = None if (weights == 1).all() else weights
-        return cls(labels, logits if len(logits) == 1 else log_probabilities(logits), weights)
-
-    def reweighted(self, factors: Floats) -> Scored:
-        weights = factors[self.labels]
-        return replace(self, weights=weights if self.weights is None else weights * self.weights)
-
-    def against_rest(self, place: int) -> Scores:
-        """One class's log-odds."""
-        if len(self.logits) == 1:
-            log_odds = self.logits[0] if place else -self.logits[0]
-        else:
-            with np.errstate(divide="ignore"):
-                log_odds = self.logits[place] - np.log(-np.expm1(self.logits[place]))
-        return Scores(log_odds, self.labels == place, self.weights)
-
-    def of_likeliest(self) -> Scores:
-        top = self.logits.max(axis=0)
-        with np.errstate(divide="ignore"):
-            log_odds = top - np.log(-np.expm1(top))
-        return Scores(log_odds, self.labels == self.logits.argmax(axis=0), self.weights)
-
-    def losses(self) -> tuple[Floats, Floats]:
-        """Each row's log loss and squared error."""
-        if len(self.logits) == 1:
-            against = (1 - 2 * self.labels) * self.logits[0]
-            losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-            return losses, np.expm1(-losses) ** 2
-        own = self.logits[self.labels, np.arange(len(self.labels))]
-        return -own, squared_errors(self.labels, np.exp(self.logits).T)
 
 
 class _Tally(NamedTuple):
@@ -168,9 +113,10 @@ class Evaluation:
 
     @cached_property
     def accuracy(self) -> Estimate:
-        hits, variance = float(self.confusion.trace()), float(self._tally.variances.trace())
-        totals = float(self.confusion.sum()), float(self._tally.variances.sum())
-        return _share(self.noise, (hits, variance), (totals[0] - hits, totals[1] - variance))
+        tables = self.confusion, self._tally.variances
+        hits = Cell(*(float(table.trace()) for table in tables))
+        misses = Cell(*(float(table.sum() - table.trace()) for table in tables))
+        return share(self.noise, hits, misses)
 
     @cached_property
     def auc(self) -> Estimate:
@@ -183,10 +129,14 @@ class Evaluation:
         return {name: self.metric(name) for name in TITLES}
 
     def metric(self, name: str) -> Estimate:
-        if name == "brier":
-            return self._tally.brier.estimate(self.noise, 1 if len(self.classes) == 2 else 2)
-        if name in ("log_loss", "accuracy"):
-            return self.log_loss if name == "log_loss" else self.accuracy
+        match name:
+            case "log_loss":
+                return self.log_loss
+            case "accuracy":
+                return self.accuracy
+            case "brier":
+                worst = 1 if len(self.classes) == 2 else 2
+                return self._tally.brier.estimate(self.noise, most=worst)
         return self._of_event(partial(ClassView.metric, name=name))
 
     def remarks(self) -> Iterator[str]:
@@ -194,8 +144,9 @@ class Evaluation:
         if self.shares is not None:
             yield "The classes are weighted to their true shares, here and in what follows."
         if len(self.classes) > 2:
-            how = self.event and f"for {self.event.label!r} against the rest"
-            how = how or "means over the classes present"
+            how = "means over the classes present"
+            if self.event:
+                how = f"for {self.event.label!r} against the rest"
             yield f"All but log loss, Brier score and accuracy are {how}."
         by_reason: dict[tuple[bool, str], list[str]] = {}
         for name, each in self.metrics.items():
@@ -210,13 +161,14 @@ class Evaluation:
     def views(self) -> tuple[ClassView, ...]:
         """Each class against the rest."""
         outcomes = Outcomes.of(self.confusion), Outcomes.of(self._tally.variances)
-        cells = np.array(outcomes).T  # classes × (tp, fp, fn, tn) × (weight, variance)
-        return tuple(
-            ClassView(
-                label, self.scored.map(partial(Scored.against_rest, place=k)), own, self.noise
-            )
-            for k, (label, own) in enumerate(zip(self.classes, cells, strict=True))
-        )
+        sums = np.array(outcomes).T.tolist()  # classes × (tp, fp, fn, tn) × (weight, variance)
+
+        def view(place: int) -> ClassView:
+            log_odds = self.scored.map(partial(Scored.against_rest, place=place))
+            cells = [Cell(*pair) for pair in sums[place]]
+            return ClassView(self.classes[place], log_odds, cells, self.noise)
+
+        return tuple(map(view, range(len(self.classes))))
 
     @property
     def event(self) -> ClassView | None:
@@ -225,7 +177,7 @@ class Evaluation:
     @cached_property
     def likeliest(self) -> ClassView:
         """For more than two classes: the event is that a row's most probable class is its own."""
-        return ClassView("", self.scored.map(Scored.of_likeliest), np.zeros((4, 2)), self.noise)
+        return ClassView("", self.scored.map(Scored.of_likeliest), [Cell()] * 4, self.noise)
 
     @cached_property
     def noise(self) -> Noise:
@@ -254,87 +206,6 @@ class Evaluation:
         if undefined := [each for each in estimates if each.value is None]:
             return undefined[0]
         return Estimate(sum(each.value or 0 for each in estimates) / len(estimates))
-
-
-@dataclass(frozen=True, eq=False)
-class ClassView:
-    """One class as the event, and all the others together."""
-
-    label: Label
-    log_odds: Table[Scores]
-    _cells: Floats
-    _noise: Noise
-
-    @property
-    def weight(self) -> float:
-        return float(self._cells[0, 0] + self._cells[2, 0])
-
-    def metric(self, name: str) -> Estimate:
-        """Any of `TITLES` but the log loss, the Brier score and the accuracy."""
-        if name in Discrimination._fields:
-            found: Estimate = getattr(self.discrimination, name)
-            return found
-        if name == "specificity":
-            _, fp, _, tn = self._cells
-            return _share(self._noise, tn, fp, f"every row is {self.label!r}")
-        return self._rate({"precision": PRECISION, "recall": RECALL, "f1": F1}[name])
-
-    @cached_property
-    def discrimination(self) -> Discrimination:
-        try:
-            return Discrimination.of(Ranking(self.log_odds), self._noise)
-        except Undefined:
-            reason = f"{'every' if self.weight else 'no'} row is {self.label!r}"
-            return Discrimination(*[Estimate(None, reason=reason)] * 3)
-
-    @property
-    def curve(self) -> Curve:
-        """The ROC, precision-recall and gains curves, thinned. Thresholds are probabilities."""
-        return self._ranked[0]
-
-    @cached_property
-    def calibration(self) -> Bins:
-        """Up to ten bins of equal weight, so that rare events get their share of them."""
-        edges = self._ranked[1]
-        return self.log_odds.fold(
-            lambda part: Bins.of(part, edges, sigmoid(part.values))
-        ).occupied()
-
-    @cached_property
-    def histogram(self) -> Bins:
-        """The events and the others by their probability, between `HISTOGRAM_EDGES`."""
-
-        def count(part: Scores) -> Bins:
-            values = sigmoid(part.values)
-            return Bins.of(part._replace(values=values), HISTOGRAM_EDGES[1:-1], values)
-
-        return self.log_odds.fold(count)
-
-    @cached_property
-    def _ranked(self) -> tuple[Curve, Floats]:
-        """A ranking is as large as the rows, so it is read at once and not kept."""
-        ranking = Ranking(self.log_odds)
-        curve = Curve.thinned(ranking, _CURVE_RESOLUTION)
-        edges = quantile_edges(ranking, _CALIBRATION_BINS)
-        return replace(curve, thresholds=sigmoid(curve.thresholds)), edges
-
-    def _rate(self, rate: Rate) -> Estimate:
-        tp, fp, fn, _ = self._cells
-        misses = bool(rate.fp_share) * fp + bool(rate.fn_share) * fn
-        share = _share(self._noise, tp, misses, rate.undefined.format(repr(self.label)))
-        if rate is not F1:
-            return share
-        # F1 rises with tp / (tp + fp + fn), which is a plain share and so has an interval.
-        shares = share.value, share.lower, share.upper
-        value, lower, upper = (each and 2 * each / (1 + each) for each in shares)
-        return Estimate(value, lower, upper, share.reason)
-
-
-def _share(noise: Noise, hits: Any, misses: Any, undefined: str = "") -> Estimate:
-    """Each side is its weight, and then its sum of `Noise.power` of the weights."""
-    if not (weight := float(hits[0] + misses[0])):
-        return Estimate(None, reason=undefined)
-    return noise.wilson(float(hits[0]) / weight, weight, float(hits[1]), float(misses[1]))
 
 
 def evaluate(
