@@ -85,6 +85,31 @@ def test_counts_are_repeated_rows_and_sampling_weights_have_no_scale():
     assert_allclose(figures(sampled), figures(judged(model, X, y)))
 
 
+def at_base_rate(base_rate, tp, fp):
+    """The metrics of 100 events and 100 others of which so many are flagged."""
+    x = np.concatenate([np.arange(100) < tp, np.arange(100) < fp]) * 2.0 - 1
+    model, _ = fitted(np.array([[-2.0], [-1.0], [1.0], [2.0]]), [0, 0, 1, 1])
+    found = judged(model, x[:, None], np.repeat([1, 0], 100))
+    return found.reweighted(np.array([1 - base_rate, base_rate])).metrics
+
+
+@pytest.mark.parametrize("base_rate", [0.01, 0.5, 0.9])
+def test_a_kind_of_row_that_was_never_flagged_counts_at_its_own_weight(base_rate):
+    # Wilson's interval for none among many reaches to z² rows.
+    unseen, odds = stats.norm.ppf(0.975) ** 2, base_rate / (1 - base_rate)
+    no_false_alarms, no_hits = at_base_rate(base_rate, 60, 0), at_base_rate(base_rate, 0, 60)
+    assert_allclose(no_false_alarms["precision"].lower, 60 / (60 + unseen / odds))
+    assert_allclose(no_hits["precision"].upper, unseen / (unseen + 60 / odds))
+    assert no_false_alarms["f1"].lower <= 120 / (120 + 40 + unseen / odds) + 1e-12
+    assert_allclose(no_hits["f1"].upper, 2 * unseen / (2 * unseen + 100 + 60 / odds))
+
+
+def test_with_equal_weights_f1_keeps_wilsons_interval():
+    ends = np.array(stats.binomtest(60, 100).proportion_ci(0.95, "wilson"))
+    found = at_base_rate(0.5, 60, 0)["f1"]
+    assert_allclose([found.lower, found.upper], 2 * ends / (1 + ends))
+
+
 def test_the_confusion_matrix_is_at_the_threshold():
     X, y = numbers()
     model, p = fitted(X, y)

@@ -69,11 +69,20 @@ class Noise:
         reach = self.z * math.sqrt(variance)
         return Estimate(value, max(value - reach, 0.0), min(value + reach, most))
 
-    def wilson(self, share: float, weight: float, hits: float, misses: float) -> Estimate:
-        """For a share of `weight`. `hits` and `misses` are sums of w^power."""
+    def wilson(
+        self, share: float, weight: float, hits: float, misses: float, unit: float = 0.0
+    ) -> Estimate:
+        """For a share of `weight`. `hits` and `misses` are sums of w^power.
+
+        Where one side has no rows, the interval depends on what one would weigh. `unit` gives
+        that, as w^power / w, if it differs from the other side's.
+        """
         if self.why_unknown:
             return Estimate(share, reason=self.why_unknown)
-        spread = hits * (1 - share) / share + misses * share / (1 - share) if 0 < share < 1 else 0
+        if 0 < share < 1:
+            spread = hits * (1 - share) / share + misses * share / (1 - share)
+        else:
+            spread = weight * unit
         # The number of equal rows that would measure the share as well.
         size = weight**2 / (self.scale * (spread or hits + misses))
         pull = self.z**2 / size

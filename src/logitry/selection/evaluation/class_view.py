@@ -33,6 +33,11 @@ class Cell:
     def __add__(self, other: Cell) -> Cell:
         return Cell(self.weight + other.weight, self.variance + other.variance)
 
+    @property
+    def unit(self) -> float:
+        """The variance that these rows bring for each unit of their weight."""
+        return self.variance / self.weight if self.weight else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class ClassView:
@@ -56,7 +61,9 @@ class ClassView:
         tp, fp, fn, tn = self._cells
         match name:
             case "precision":
-                return share(self._noise, tp, fp, self._why_no(PRECISION))
+                # The two sides are of different classes, whose rows may differ far in weight.
+                absent = fp + tn if tp.weight else fn
+                return share(self._noise, tp, fp, self._why_no(PRECISION), absent.unit)
             case "recall":
                 return share(self._noise, tp, fn, self._why_no(RECALL))
             case "specificity":
@@ -106,8 +113,15 @@ class ClassView:
 
     def _f1(self) -> Estimate:
         """F1 rises with tp / (tp + fp + fn), which is a plain share and so has an interval."""
-        tp, fp, fn, _ = self._cells
-        found = share(self._noise, tp, fp + fn, self._why_no(F1))
+        (tp, fp, fn, tn), noise = self._cells, self._noise
+        events, others = tp + fn, fp + tn
+        found = share(noise, tp, fp + fn, self._why_no(F1), events.unit)
+        for errors, rows in ((fp, others), (fn, events)):
+            if found.lower and not errors.weight:
+                # Errors of the other kind say nothing of how heavy these would be.
+                unseen = noise.z**2 * noise.scale * rows.unit
+                lowest = tp.weight / (tp.weight + fp.weight + fn.weight + unseen)
+                found = replace(found, lower=min(found.lower, lowest))
         ends = found.value, found.lower, found.upper
         value, lower, upper = (each and 2 * each / (1 + each) for each in ends)
         return Estimate(value, lower, upper, found.reason)
@@ -116,8 +130,10 @@ class ClassView:
         return rate.undefined.format(repr(self.label))
 
 
-def share(noise: Noise, hits: Cell, misses: Cell, why_undefined: str = "") -> Estimate:
-    """The hits' share of the two cells, with its interval."""
+def share(
+    noise: Noise, hits: Cell, misses: Cell, why_undefined: str = "", unit: float = 0.0
+) -> Estimate:
+    """The hits' share of the two cells, with its interval. `unit` is for a cell that is empty."""
     if not (weight := hits.weight + misses.weight):
         return Estimate(None, reason=why_undefined)
-    return noise.wilson(hits.weight / weight, weight, hits.variance, misses.variance)
+    return noise.wilson(hits.weight / weight, weight, hits.variance, misses.variance, unit)
