@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from logitry import InputError
 from logitry.models.gaussian import fit_lda
 from logitry.selection.folds import Folds
-from logitry.selection.plans import shuffled
+from logitry.selection.shuffling import shuffled
 from logitry.selection.validation import cross_validate
 from logitry.tables import table
 from logitry.tables.dataset import prepare

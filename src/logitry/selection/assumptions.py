@@ -17,7 +17,7 @@ from logitry.arrays import Floats, Ints, to_host
 from logitry.blocks.batch import Batch
 from logitry.metrics.uncertainty import WeightKind
 from logitry.models.gaussian.covariance import ROUNDING, among, whiten
-from logitry.selection.plans import shuffled
+from logitry.selection.shuffling import shuffle_keys, shuffled
 from logitry.tables.columns import Label
 from logitry.tables.dataset import Dataset
 from logitry.threads import serial_blas
@@ -27,11 +27,12 @@ SIGNIFICANT = 0.01
 LARGE_SKEW, LOW_KURTOSIS, HIGH_KURTOSIS = 0.75, -1.0, 1.9
 LARGE_RATIO = 1.25
 
-_MOST_TERMS = 5_000
+_MOST_TERMS = 5_000  # of more, every so many are tested
 _SAMPLE_CELLS = 2**22
+_SAMPLE_ROWS = 200, 50_000  # the fewest and the most to take of a large class
 _FEWEST_FOR_NORMALITY = 20
 _NO_TERMS = "no term is a number with more than two values"
-_SHUFFLE = np.random.default_rng(0).integers(2**63, size=4, dtype=np.uint64)
+[_SHUFFLE] = shuffle_keys(seed=0, count=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,11 +102,12 @@ def check_assumptions(dataset: Dataset) -> Assumptions:
             not schema.categories.keys() & term.columns
         )
     terms = is_numeric.nonzero()[0]
-    terms = terms[:: -(-len(terms) // _MOST_TERMS) or 1]
+    terms = terms[:: math.ceil(len(terms) / _MOST_TERMS) or 1]
     if len(terms) == 0:
         return Assumptions(n_rows=0, n_tested=0, n_discrete=len(is_numeric), why_no_box_m=_NO_TERMS)
     x, labels, sampled = _sample(dataset, terms)
     low, high = x.min(axis=0), x.max(axis=0)
+    # A term with only two values is a flag, whatever its type.
     is_spread = ((x > low) & (x < high)).any(axis=0)
     n_discrete = np.count_nonzero(~is_numeric) + np.count_nonzero(~is_spread & (low < high))
     counts = {"n_rows": len(x), "n_tested": int(is_spread.sum()), "n_discrete": int(n_discrete)}
@@ -126,7 +128,7 @@ def check_assumptions(dataset: Dataset) -> Assumptions:
 def _sample(dataset: Dataset, terms: Ints) -> tuple[Floats, Ints, Floats]:
     """A bounded random sample of each class, which is the same for any cut into parts."""
     sizes, n_rows = np.array(dataset.census.class_rows), dataset.source.n_rows
-    most = np.clip(_SAMPLE_CELLS // (len(sizes) * len(terms)), 200, 50_000)
+    most = np.clip(_SAMPLE_CELLS // (len(sizes) * len(terms)), *_SAMPLE_ROWS)
     limits = n_rows * np.minimum(most / sizes, 1)
     parts = dataset.batches.fold(partial(_sampled_rows, terms, limits, n_rows))
     x, labels, weights = map(np.concatenate, zip(*parts, strict=True))

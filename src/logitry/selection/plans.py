@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Self
@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints, Mask
 from logitry.errors import InputError, counted
+from logitry.selection.shuffling import shuffle_keys, shuffled
 from logitry.tables.cells import as_levels
 from logitry.tables.columns import Column, Label, Levels
 from logitry.tables.table import Table
 
+# A row that counts for more is split by one random draw, since each copy costs a loop.
 _UNITS_DEALT_SINGLY = 256
+_GROUPS_DEPEND = "the rows of a group are not independent"
 
 
 class Members(NamedTuple):
@@ -89,8 +92,7 @@ class Stratified(Plan):
         before = {}
         for start, units in table.fold(tally):
             before[start], sizes = sizes, sizes + units
-        keys = np.random.default_rng(seed).integers(2**63, size=(n_classes, 4), dtype=np.uint64)
-        return cls(count, sizes, before, keys)
+        return cls(count, sizes, before, shuffle_keys(seed, n_classes))
 
     @staticmethod
     def units(members: Members) -> Ints:
@@ -109,6 +111,7 @@ class Stratified(Plan):
         """Each class, its rows, and the place of each one's first unit among all of that class."""
         used = members.used
         labels = members.labels[used]
+        # NumPy sorts so narrow a type in linear time.
         order = used[labels.astype(np.uint16).argsort(kind="stable")]
         for k, rows in enumerate(np.split(order, np.bincount(labels).cumsum()[:-1])):
             if len(rows):
@@ -129,6 +132,7 @@ class Counted(Stratified):
     @staticmethod
     def units(members: Members) -> Ints:
         assert members.weights is not None
+        # A whole count that rounding has raised a little is still that count.
         return np.ceil(members.weights * (1 - 1e-12)).astype(np.int64)
 
     def marks(self, members: Members) -> Any:
@@ -153,20 +157,6 @@ class Counted(Stratified):
         return shares
 
 
-def shuffled(places: Ints, size: int, keys: Ints) -> Ints:
-    """Where some places go in one random order of `size`, found without making that order.
-
-    The bits are scrambled one to one, and again for any place that lands past the end.
-    """
-    bits = max((size - 1).bit_length(), 4)
-    for key in keys.tolist():
-        places = (places + (key >> 32)) * (key | 1) & (2**bits - 1)
-        places ^= places >> bits // 2
-    if len(past := (places >= size).nonzero()[0]):
-        places[past] = shuffled(places[past], size, keys)
-    return places
-
-
 class _Groups(NamedTuple):
     """By group, in order of first appearance: its rows, and the rank of its rarest class."""
 
@@ -175,7 +165,9 @@ class _Groups(NamedTuple):
     @classmethod
     def of(cls, members: Members, rarity: Ints) -> _Groups:
         groups = members.group_levels()
-        codes, firsts, places, sizes = np.unique(groups.codes, True, True, True)
+        codes, firsts, places, sizes = np.unique(
+            groups.codes, return_index=True, return_inverse=True, return_counts=True
+        )
         rarest = np.full(len(codes), len(rarity))
         np.minimum.at(rarest, places, rarity[members.labels[members.used]])
         rows = np.column_stack([codes, sizes, rarest])[firsts.argsort()].tolist()
@@ -206,6 +198,7 @@ class Grouped(Plan):
         names = list(found)
         names = [names[at] for at in np.random.default_rng(seed).permutation(len(names)).tolist()]
         names.sort(key=lambda name: (found[name][1], -found[name][0]))
+        # A heap of each fold's rows from groups of this rank, its rows in all, and its number.
         folds, loads = {}, [(0, 0, fold) for fold in range(count)]
         for _, alike in groupby(names, lambda name: found[name][1]):
             loads = sorted((0, total, fold) for _, total, fold in loads)
@@ -225,15 +218,15 @@ class Grouped(Plan):
 
     @property
     def why_dependent(self) -> str:
-        return "the rows of a group are not independent"
+        return _GROUPS_DEPEND
 
 
 @dataclass(frozen=True, eq=False)
 class Listed(Plan):
     """Rows as a splitter lists them. A row's mark is its place in the input."""
 
-    trains: list[Ints]
-    tests: list[Mask]
+    trains: Sequence[Ints]  # how many times each fold trains on each row
+    tests: Sequence[Mask]
     is_grouped: bool
 
     @classmethod
@@ -245,28 +238,15 @@ class Listed(Plan):
         if hasattr(cv, "split"):
             labels = np.concatenate([part.labels for part in parts])
             splits = cv.split(np.zeros((n_rows, 1), bool), labels, groups)
-        trains, tests, everyone = [], [], np.arange(n_rows)
-        for split in splits:
-            try:
-                train, test = (np.bincount(everyone[rows], minlength=n_rows) for rows in split)
-            except (IndexError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"`cv` must give pairs of training and test rows, among the {n_rows:,} there "
-                    f"are ({error}). Correct it, or give a number of folds."
-                ) from None
-            trains.append(train.astype(np.min_scalar_type(train.max())))
-            tests.append(test > 0)
-        if not tests:
+        pairs = [_train_and_test(split, n_rows) for split in splits]
+        if not pairs:
             raise InputError("`cv` gave no folds. If it is a generator, make a list of it first.")
         if groups is not None:
             used = np.concatenate([part.start + part.used for part in parts])
-            for times, is_out in zip(trains, tests, strict=True):
-                if np.isin(groups[used[is_out[used]]], groups[used[times[used] > 0]]).any():
-                    raise InputError(
-                        "`cv` both trains on a group and holds it out. Give a number of folds, or "
-                        "a splitter that follows `groups`."
-                    )
-        return cls(len(tests), trains, tests, groups is not None)
+            for times, is_out in pairs:
+                _refuse_shared_groups(groups[used], times[used] > 0, is_out[used])
+        trains, tests = zip(*pairs, strict=True)
+        return cls(len(pairs), trains, tests, groups is not None)
 
     def marks(self, members: Members) -> Ints:
         return np.arange(members.start, members.start + len(members.labels))
@@ -281,12 +261,32 @@ class Listed(Plan):
     def why_dependent(self) -> str | None:
         if np.sum(self.tests, axis=0).max() > 1:
             return "some rows are held out more than once"
-        return "the rows of a group are not independent" if self.is_grouped else None
+        return _GROUPS_DEPEND if self.is_grouped else None
+
+
+def _train_and_test(split: Any, n_rows: int) -> tuple[Ints, Mask]:
+    everyone = np.arange(n_rows)
+    try:
+        train, test = (np.bincount(everyone[rows], minlength=n_rows) for rows in split)
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"`cv` must give pairs of training and test rows, among the {n_rows:,} there are "
+            f"({error}). Correct it, or give a number of folds."
+        ) from None
+    return train.astype(np.min_scalar_type(train.max())), test > 0
+
+
+def _refuse_shared_groups(groups: NDArray[Any], is_trained: Mask, is_out: Mask) -> None:
+    if np.isin(groups[is_out], groups[is_trained]).any():
+        raise InputError(
+            "`cv` both trains on a group and holds it out. Give a number of folds, or a splitter "
+            "that follows `groups`."
+        )
 
 
 def _group_names(members: Members) -> NDArray[Any]:
     """A row without weight may have no group, and is then put in any."""
     assert members.groups is not None
-    members.group_levels()
+    members.group_levels()  # refuses a row that has weight and no group
     groups = as_levels(members.groups)
     return np.array(groups.values or [0])[groups.codes]
