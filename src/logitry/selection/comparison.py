@@ -125,12 +125,12 @@ def compare(folds: Folds) -> Comparison:
     results = {}
     for kind, tables in scores.items():
         together, (total, weight) = pooled(tables, folds), losses[kind].T
-        gap = _mean_and_error(total - losses["logistic"][:, 0], weight)
+        gap = _ratio_and_error(total - losses["logistic"][:, 0], weight)
         auc, accuracy = (
             math.nan if each.value is None else each.value
             for each in (together.auc, together.accuracy)
         )
-        results[kind] = Result(*_mean_and_error(total, weight), auc, accuracy, *gap)
+        results[kind] = Result(*_ratio_and_error(total, weight), auc, accuracy, *gap)
     both = _side_by_side(logistic.coef, fit_lda(dataset)) if "lda" in results else None
     return Comparison(
         n_rows=dataset.census.n_used,
@@ -164,12 +164,13 @@ def _scores(folds: Folds) -> tuple[dict[str, list[Table[Scored]]], dict[str, str
 
 def _unsuited(dataset: Dataset) -> Iterator[tuple[str, str]]:
     n_terms, census = len(dataset.schema.terms), dataset.census
+    slow = f"It is slow on {n_terms:,} terms; fit it on its own to try it."
     if min(n_terms, census.n_used) > _MOST_TERMS["lda"]:
-        yield "lda", f"It is slow on {n_terms:,} terms; fit it on its own to try it."
+        yield "lda", slow
     if n_terms >= max(census.class_rows):
         yield "qda", f"No class has more rows than there are terms ({n_terms:,})."
     elif n_terms > _MOST_TERMS["qda"]:
-        yield "qda", f"It is slow on {n_terms:,} terms; fit it on its own to try it."
+        yield "qda", slow
 
 
 def _loss_and_weight(part: Scored) -> Floats:
@@ -177,8 +178,8 @@ def _loss_and_weight(part: Scored) -> Floats:
     return np.array([part.losses()[0] @ weights, weights.sum()])
 
 
-def _mean_and_error(totals: Floats, weights: Floats) -> tuple[float, float]:
-    """Each fold is one observation, of its own weight."""
+def _ratio_and_error(totals: Floats, weights: Floats) -> tuple[float, float]:
+    """The folds' total over their weight. Each is one observation, of its own weight."""
     mean, count = totals.sum() / weights.sum(), len(totals)
     spread = np.linalg.norm(totals - mean * weights) * math.sqrt(count / (count - 1))
     return float(mean), float(spread / weights.sum())
@@ -191,10 +192,8 @@ def _side_by_side(logistic: Floats, lda: LdaModel) -> Coefficients:
     first, second = (both[:, :, 1:] * spreads).reshape(2, -1)
     cosine = first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or math.nan)
     if len(logistic) == 1:
-        names, both = (
-            [str(schema.classes[schema.positive or 0])],
-            both if schema.positive else -both,
-        )
+        names = [str(schema.classes[schema.positive or 0])]
+        both = both if schema.positive else -both
     else:
         names = [f"{label} against {schema.classes[0]}" for label in schema.classes[1:]]
         both = both[:, 1:] - both[:, :1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral
@@ -25,8 +26,6 @@ class Fold(NamedTuple):
 
     training: Dataset
     held_out: Table[Batch]  # those rows and no others
-    # Whether the terms and their values are those of the whole data set, as in `Folds.marked`.
-    shares_terms: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +51,10 @@ class Folds:
             sizes = tuple(map(max, sizes, map(round, census.class_weights)))
         if min(sizes) < count:
             label, size = dataset.schema.classes[int(np.argmin(sizes))], min(sizes)
+            remedy = "Lower `cv`, or merge" if size > 1 else "Merge"
             raise InputError(
                 f"The class {label!r} has only {counted(size, 'row')}, too few for {count:,} "
-                f"folds. {'Lower `cv`, or m' if size > 1 else 'M'}erge it with another class or "
-                "leave it out."
+                f"folds. {remedy} it with another class or leave it out."
             )
         if is_grouped:
             return cls(dataset, Grouped.of(members, sizes, count, seed))
@@ -68,6 +67,14 @@ class Folds:
     def __iter__(self) -> Iterator[Fold]:
         """Each is made when it is asked for, so one at a time need be held."""
         return map(self._fold, range(len(self)))
+
+    @contextmanager
+    def naming(self, fold: int) -> Iterator[None]:
+        """A fault in one fold's rows need not be one of the whole, so its message says which."""
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"In fold {fold + 1} of {len(self)}: {error}") from None
 
     @cached_property
     def marked(self) -> Table[tuple[Batch, Ints]]:
@@ -92,15 +99,16 @@ class Folds:
             if not _encode_alike(own.schema, schema):
                 encoder = own.encoder
                 encoded = marked.map(lambda part: (encoder(part[0]), part[1]))
-                return Fold(own.with_batches(own.batches.keep()), encoded.map(held_out), False)
-        return Fold(training, self.marked.map(held_out), True)
+                return Fold(own.with_batches(own.batches.keep()), encoded.map(held_out))
+        return Fold(training, self.marked.map(held_out))
 
 
 def check_cv(cv: Any, seed: int = 0) -> None:
-    is_number = isinstance(cv, Integral)
-    if isinstance(cv, str) or not (
-        int(cv) >= 2 if is_number else hasattr(cv, "split") or isinstance(cv, Iterable)
-    ):
+    if isinstance(cv, Integral):
+        is_usable = int(cv) >= 2
+    else:
+        is_usable = not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+    if not is_usable:
         raise InputError(f"`cv` cannot be {cv!r}. Give a number of folds, from 2 up.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"`seed` cannot be {seed!r}. Give a whole number, from 0 up.")

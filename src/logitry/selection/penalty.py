@@ -33,9 +33,15 @@ SCORINGS = {
     "accuracy": True,
     "f1": True,
 }
-_SYNONYMS = {"neg_log_loss": "log_loss", "roc_auc": "auc", "brier_score_loss": "brier"}
-_TERMS_IN_VIEW = 24
-_ALPHAS_AT_ONCE = 20
+# scikit-learn's names, less any "_score" at the end.
+_SYNONYMS = {
+    "neg_log_loss": "log_loss",
+    "neg_brier": "brier",
+    "brier_score_loss": "brier",
+    "roc_auc": "auc",
+}
+_TERMS_IN_VIEW = 24  # whose paths the model keeps, for plots
+_ALPHAS_AT_ONCE = 20  # each holds its logits for all of a part's rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +61,7 @@ class Search:
         check_choice("scoring", self.metric, list(SCORINGS))
         check_choice("rule", self.rule, ("best", "1se"))
         for l1_ratio in self.l1_ratios or [self.l1_ratio]:
-            LogisticOptions(1.0, l1_ratio)
+            LogisticOptions(alpha=1.0, l1_ratio=l1_ratio)  # refuses a wrong ratio
 
     @property
     def l1_ratios(self) -> list[float]:
@@ -69,7 +75,7 @@ class Search:
             name = name.__name__
         if not isinstance(name, str):
             return name
-        name = {"neg_brier_score": "brier"}.get(name, name).removesuffix("_score")
+        name = name.removesuffix("_score")
         return _SYNONYMS.get(name, name)
 
 
@@ -124,7 +130,7 @@ class _Judge:
         self, place: int, fold: Fold, l1_ratios: Floats, grids: Floats
     ) -> tuple[Floats, float, bool]:
         """A fold's scores, the weight that it holds out, and whether all its fits converged."""
-        try:
+        with self.folds.naming(place):
             paths = Paths(fold.training, self._options_for(fold))
             # Rows that are held out are judged as the fit judges its own, by their class's weight.
             fold = fold._replace(held_out=weighted_by_class(fold.held_out, paths.class_factors))
@@ -133,8 +139,6 @@ class _Judge:
                 path = paths.follow(alphas, l1_ratio, self.advance)
                 scores[row], weight = self._scores(fold, path)
                 is_converged &= bool(path.converged.all())
-        except InputError as error:
-            raise type(error)(f"In fold {place + 1} of {len(self.folds)}: {error}") from None
         return scores, weight, is_converged
 
     def _options_for(self, fold: Fold) -> LogisticOptions:
@@ -147,6 +151,7 @@ class _Judge:
         return replace(self.options, penalty_factor=own)
 
     def _scores(self, fold: Fold, path: Path) -> tuple[Floats, float]:
+        """The log loss is found for many alphas in one pass. Any other metric takes one each."""
         coef = path.coef if self.metric == "log_loss" else path.coef[:0]
         weight, *losses = fold.held_out.fold(partial(_weight_and_losses, coef))
         if not weight:
@@ -167,9 +172,11 @@ class _Judge:
 
 
 def _weight_and_losses(coefs: Floats, batch: Batch) -> Floats:
+    """The rows' weight, and then their summed loss under each of the coefficients."""
     if not len(batch):
         return np.zeros(1 + len(coefs))
     terms = np.flatnonzero(coefs[:, :, 1:].any(axis=(0, 1)))
+    # A lasso leaves most terms out, and then copying the rest is cheaper than reading all.
     if 0 < len(terms) < batch.block.shape[1] / 2:
         batch = batch.with_block(batch.block.select(terms))
         coefs = coefs[:, :, np.append(0, terms + 1)]
@@ -200,8 +207,8 @@ def _choose(losses: Floats, errors: Floats, rule: str) -> tuple[int, int, int]:
 def _view(path: Path, sd: Floats, chosen: int) -> tuple[tuple[int, ...], Floats]:
     """The largest effects in the chosen model, and then those that would enter it first."""
     sizes = np.abs(path.coefs[chosen]).max(axis=0) * sd
-    lives = path.coefs.any(axis=1).sum(axis=0)
-    terms = np.lexsort([-lives, -sizes])[: min(_TERMS_IN_VIEW, np.count_nonzero(lives))]
+    times_kept = path.coefs.any(axis=1).sum(axis=0)
+    terms = np.lexsort([-times_kept, -sizes])[: min(_TERMS_IN_VIEW, np.count_nonzero(times_kept))]
     return tuple(terms.tolist()), path.coefs[:, :, terms] * sd[terms]
 
 

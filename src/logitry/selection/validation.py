@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from logitry import progress
-from logitry.errors import InputError, Notice
+from logitry.errors import Notice
 from logitry.models.classifier import Classifier
 from logitry.models.decision import Decision
 from logitry.selection.evaluation import Evaluation, Scored
@@ -23,10 +23,8 @@ def cross_validate(fit: Fitter, folds: Folds) -> Evaluation:
     scores, stalled = [], 0
     for place, fold in enumerate(folds):
         progress.report("Cross-validating", place, len(folds))
-        try:
+        with folds.naming(place):
             model = fit(fold.training)
-        except InputError as error:
-            raise type(error)(f"In fold {place + 1} of {len(folds)}: {error}") from None
         scores.append(held_out_scores(model, fold))
         stalled += any(notice.kind == "convergence" for notice in model.notices)
     progress.report("Cross-validating", len(folds), len(folds))
@@ -39,9 +37,7 @@ def held_out_scores(model: Classifier, fold: Fold) -> Table[Scored]:
 
 
 def pooled(
-    scores: Sequence[Table[Scored]],
-    folds: Folds,
-    notices: tuple[Notice, ...] = (),
+    scores: Sequence[Table[Scored]], folds: Folds, notices: tuple[Notice, ...] = ()
 ) -> Evaluation:
     schema = folds.dataset.schema
     return Evaluation(
