@@ -23,6 +23,11 @@ def namespace(array: Array) -> Any:
     return array_namespace(array)
 
 
+def has_device(values: object) -> bool:
+    """Whether it is an array of NumPy, PyTorch, CuPy or the like, which `to_host` can take."""
+    return hasattr(values, "__dlpack__") and hasattr(values, "device")
+
+
 def to_host(array: Array) -> NDArray[Any]:
     if isinstance(array, np.ndarray):
         return array

@@ -14,7 +14,7 @@ from logitry.tables.cells import as_levels, as_numbers
 from logitry.tables.columns import Chunk, Column, Kind, Levels, Numbers
 from logitry.tables.opening import open_source
 from logitry.tables.records import as_column
-from logitry.tables.source import Request
+from logitry.tables.source import Request, position
 from logitry.tables.table import MemoryTable, Table, row_ranges
 
 
@@ -24,7 +24,7 @@ class Rows:
 
     arguments: dict[str, Column]
     start: int = 0
-    locate: Callable[[int], str] = "row {} (counting from 0)".format
+    locate: Callable[[int], str] = position
 
     def labels(self, name: str) -> Levels:
         column = self.arguments[name]

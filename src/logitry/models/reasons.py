@@ -76,7 +76,7 @@ def _explain_part(explainer: Explainer, records: Records) -> tuple[Iterator[Floa
     logits = checked_logits(explainer.model, explainer.encoder.locate, batch)
     tiles = (tile for _, tile in explainer.tiles(records, batch, to_host(logits)))
     runs = (tile[0] if len(tile) == 1 else tile.transpose(1, 0, 2) for tile in tiles)
-    return runs, Census.of(batch, 0)
+    return runs, Census.of(batch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ class Explainer:
     ) -> Iterator[tuple[slice, Floats]]:
         """Runs of rows, with their contributions as scores × rows × columns."""
         schema, inputs, variables = self.model.schema, None, {}
-        if schema.terms is not schema.columns:
+        if not schema.terms_are_columns:
             inputs = self.encoder.inputs(records, [])
             variables = self.encoder.variables(records, inputs)
         is_wide = schema.crosses_categories or isinstance(self.model, QdaModel)
@@ -255,7 +255,7 @@ class Explainer:
     def _average(self) -> Floats:
         """The terms of a row in which each variable is at its mean."""
         schema = self.model.schema
-        if schema.terms is schema.columns:
+        if schema.terms_are_columns:
             return self._term_means
         terms = []
         for product in schema.product_spans:

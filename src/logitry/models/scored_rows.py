@@ -82,7 +82,7 @@ def _score(model: Classifier, encoder: Encoder, records: Records) -> _Scores:
     logits = scoring.checked_logits(model, encoder.locate, batch)
     places = scoring.as_class_places(model, logits).astype(np.int16)
     probabilities = scoring.as_probabilities(model, logits).T
-    return _Scores(places, probabilities, batch.remarks, Census.of(batch, 0))
+    return _Scores(places, probabilities, batch.remarks, Census.of(batch))
 
 
 def _predictions(classes: Sequence[Label], scores: _Scores) -> dict[str, Arrow]:

@@ -45,7 +45,7 @@ def _score_part(
     if logits is not None:
         return [output(model, logits)], Census(records.chunk.n_rows, records.chunk.n_rows)
     batch = encoder(records)
-    return [output(model, checked_logits(model, encoder.locate, batch))], Census.of(batch, 0)
+    return [output(model, checked_logits(model, encoder.locate, batch))], Census.of(batch)
 
 
 def checked_logits(model: Classifier, locate: Callable[[int], str], batch: Batch) -> Array:

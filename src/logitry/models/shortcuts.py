@@ -41,7 +41,7 @@ def is_light(model: Classifier, n_cells: int) -> bool:
 def few_rows(model: Classifier, data: Any) -> Floats | None:
     """For a small array or frame, on which opening a table would take far longer than the sums."""
     schema = model.schema
-    if not _terms_are_columns(schema):
+    if not _takes_only_numbers(schema):
         return None
     x = data if type(data) is np.ndarray else _as_matrix(model, data)
     if x is None or x.shape[1:] != (len(schema.columns),) or x.dtype.kind not in "fiu":
@@ -79,7 +79,7 @@ def _as_matrix(model: Classifier, data: Any) -> NDArray[Any] | None:
 def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
     """For a linear model, which need not copy a frame's columns into a matrix, or scan them."""
     schema, coef = model.schema, model.linear_form()
-    if chunk.matrix or coef is None or not _terms_are_columns(schema):
+    if chunk.matrix or coef is None or not _takes_only_numbers(schema):
         return None
     given = (chunk.columns[name] for name in schema.columns)
     columns = [each.values for each in given if isinstance(each, Numbers) and not each.is_time]
@@ -95,10 +95,8 @@ def numeric_columns(model: Classifier, chunk: Chunk) -> Floats | None:
     return _finished(model, weighted_columns(columns, coef[0])[None, :])
 
 
-def _terms_are_columns(schema: Schema) -> bool:
-    return not (
-        schema.categories or schema.flagged or schema.times or schema.formula or schema.has_offset
-    )
+def _takes_only_numbers(schema: Schema) -> bool:
+    return schema.terms_are_columns and not schema.times and not schema.has_offset
 
 
 def _finished(model: Classifier, logits: Floats) -> Floats | None:

@@ -140,6 +140,7 @@ def as_levels(column: Column) -> Levels:
     values = column.values
     if len(values):
         low, high = values.min(), values.max()
+        # Whole numbers in a short range are their own codes, which spares a sort.
         if -_SMALL_INTEGER < low <= high < _SMALL_INTEGER and int(high) - int(low) < len(values):
             levels = np.arange(int(low), int(high) + 1).astype(values.dtype).tolist()
             codes = values.astype(np.int32, copy=False)

@@ -29,7 +29,8 @@ class Census:
     unseen_levels: dict[str, tuple[Any, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, batch: Batch, n_classes: int) -> Census:
+    def of(cls, batch: Batch, n_classes: int = 0) -> Census:
+        """Rows without labels, as in scoring, have no classes to count."""
         weights = None if batch.given_weights is None else to_host(batch.given_weights)
         rows: Array = np.zeros(0, np.intp)
         totals = rows
@@ -48,16 +49,16 @@ class Census:
             elif used := len(at) if weights is None else int(np.count_nonzero(weights[at])):
                 imputed[column] = used
         return cls(
-            len(batch),
-            len(batch) if weights is None else int(np.count_nonzero(weights)),
-            unlabelled,
-            len(np.unique(np.concatenate(dropped))) - unlabelled if dropped else 0,
-            weights is not None and bool(((weights != 0) & (weights != 1)).any()),
-            tuple(rows.tolist()),
-            tuple(map(float, totals)),
-            imputed,
-            unseen,
-            levels,
+            n_read=len(batch),
+            n_used=len(batch) if weights is None else int(np.count_nonzero(weights)),
+            n_unlabelled=unlabelled,
+            n_incomplete=len(np.unique(np.concatenate(dropped))) - unlabelled if dropped else 0,
+            is_weighted=weights is not None and bool(((weights != 0) & (weights != 1)).any()),
+            class_rows=tuple(rows.tolist()),
+            class_weights=tuple(map(float, totals)),
+            imputed=imputed,
+            unseen=unseen,
+            unseen_levels=levels,
         )
 
     def merge(self, other: Census) -> Census:

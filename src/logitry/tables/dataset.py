@@ -32,6 +32,8 @@ from logitry.tables.table import Table, merged
 U = TypeVar("U")
 
 _CACHED_LOGITS = 2**18
+# In judging the work, a formula's many dummies count for no more than this: most are zeros.
+_MOST_TERMS_A_COLUMN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +118,8 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
 def _request(roles: Roles, options: ColumnOptions) -> Request:
     in_formula = () if options.formula is None else parse(options.formula).needed
     is_plain = options.missing == "error" and options.formula is None
-    if (apart := roles.beside([*in_formula, *(options.features or ())])) is not roles:
-        roles, is_plain = apart, False
+    if roles.has_groups_among([*in_formula, *(options.features or ())]):
+        roles, is_plain = roles._replace(groups=None), False
     if options.formula is not None:
         options = formula_options(options, roles)
     named = roles.columns
@@ -148,9 +150,9 @@ def _learn(
     """Learn a schema from the rows that have weight, and encode all rows by it."""
     learner = learn_schema if options.formula is None else learn_formula
     schema, notices = learner(records, source, roles, options)
-    if schema.terms is not schema.columns:
-        _refuse_twins(schema.terms)
-        _refuse_twins([term.name for term in schema.whole_terms])
+    if not schema.terms_are_columns:
+        _refuse_repeated(schema.terms)
+        _refuse_repeated([term.name for term in schema.whole_terms])
     batches = records.map(_encoder(schema, source))
     return Dataset(
         schema, batches if lazy else batches.keep(), records, source, notices, roles, options
@@ -166,7 +168,8 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
                 "`offset`, or `offset=0` to leave it out."
             )
         roles = roles._replace(offset=schema.offset)
-    apart = roles.beside(schema.columns)
+    are_groups_a_feature = roles.has_groups_among(schema.columns)
+    apart = roles._replace(groups=None) if are_groups_a_feature else roles
     kinds = _role_kinds(apart)
     request = Request(
         features=schema.columns,
@@ -175,7 +178,7 @@ def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> D
         positions=schema.positions,
         by_position=not schema.is_named,
         numbered=schema.numbered,
-        by_column=not schema.is_plain or apart is not roles,
+        by_column=not schema.is_plain or are_groups_a_feature,
         given=roles.given,
         lazy=lazy,
         # Logits should stay cached, yet outweigh the coefficients, which each part reads.
@@ -198,7 +201,7 @@ def _role_kinds(roles: Roles) -> dict[str, Kind]:
     return {role: kind for role, kind in zip(roles, kinds, strict=True) if isinstance(role, str)}
 
 
-def _refuse_twins(names: Sequence[str]) -> None:
+def _refuse_repeated(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         [(name, _)] = Counter(names).most_common(1)
         raise InputError(f"Two terms would both be named {name!r}. Rename a column or a level.")
@@ -207,5 +210,5 @@ def _refuse_twins(names: Sequence[str]) -> None:
 def _encoder(schema: Schema, source: Source) -> Encoder:
     width = len(schema.terms if schema.formula else schema.columns)
     least = CELLS_WORTH_COMPILING if source.verbatim is None else FILE_CELLS_WORTH_COMPILING
-    compiled = source.n_rows * min(width, 8 * len(schema.columns)) >= least
+    compiled = source.n_rows * min(width, _MOST_TERMS_A_COLUMN * len(schema.columns)) >= least
     return Encoder(schema, source.locate, compiled)

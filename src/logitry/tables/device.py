@@ -12,7 +12,7 @@ from logitry.arrays import Array, namespace, to_host
 from logitry.blocks.dense import DEVICE_CELLS, DenseBlock
 from logitry.errors import InputError
 from logitry.tables.columns import Chunk
-from logitry.tables.memory import names_by_position, open_array
+from logitry.tables.memory import NO_COMPLEX, names_by_position, open_array
 from logitry.tables.source import Request, Source, stack_rows
 from logitry.tables.table import MemoryTable, Table
 
@@ -49,7 +49,7 @@ def _as_tensor(parts: Table[Array]) -> Any:
 def _check(x: Array, request: Request) -> None:
     xp = namespace(x)
     if xp.isdtype(x.dtype, "complex floating"):
-        raise InputError("Complex data not supported. Give the real and imaginary parts apart.")
+        raise InputError(NO_COMPLEX)
     if "float64" not in xp.__array_namespace_info__().dtypes(device=x.device):
         raise InputError(
             f"X is on {x.device}, which lacks the float64 that exact sums need. Move X to the CPU."

@@ -44,7 +44,7 @@ class Encoder:
 
     schema: Schema
     locate: Callable[[int], str]
-    compiled: bool
+    compiled: bool  # whether the input is large enough to repay loading the kernels
     # By category: the levels last met and their places, since a frame's parts share one list.
     _met: dict[str, tuple[Sequence[Label], Ints]] = field(default_factory=dict, init=False)
 
@@ -144,11 +144,11 @@ class Encoder:
     def _codes(self, name: str, records: Records, remarks: list[Remark]) -> Ints:
         """Each row's place among the levels, or one past the last where it has none."""
         category, column = self.schema.categories[name], as_levels(records.chunk.columns[name])
-        met = self._met.get(name)
-        if met is None or met[0] is not column.values:
+        met, places = self._met.get(name, (None, None))
+        if places is None or met is not column.values:
             places = np.append(category.index.find_all(column.values), np.int32(_GAP))
-            met = self._met[name] = column.values, places
-        codes = met[1][column.codes]
+            self._met[name] = column.values, places
+        codes = places[column.codes]
         if codes.min(initial=0) >= 0:
             return codes
         gaps, unseen = np.flatnonzero(codes == _GAP), np.flatnonzero(codes == _UNSEEN)
@@ -158,6 +158,7 @@ class Encoder:
         if len(gaps) and self.schema.missing == "impute":
             remarks.append(Remark("imputed", name, gaps))
         codes[unseen] = len(category.levels)
+        # A gap goes to its own level, the last, if the fit saw any. Otherwise it is as if unseen.
         codes[gaps] = len(category.levels) - (category.levels[-1] is None)
         if records.weights is not None:
             unseen = unseen[records.weights[unseen] > 0]

@@ -18,13 +18,13 @@ from narwhals.dependencies import (
 )
 from numpy.typing import NDArray
 
-from logitry.errors import InputError
 from logitry.tables.cells import from_arrow, from_numpy
 from logitry.tables.columns import Column, Levels, Numbers
+from logitry.tables.source import repeated_column_error
 from logitry.threads import ordered_map
 
-_WORTH_FACTORISING = 2_000
-_WORTH_THREADS = 50_000
+_ROWS_WORTH_FACTORISING = 2_000
+_ROWS_WORTH_THREADS = 50_000
 # Copying a column of this many rows takes about as long as asking a library for it.
 _ROWS_WORTH_COPYING = 2**13
 
@@ -52,7 +52,7 @@ def header_of(native: Any) -> list[Any]:
     names = native.columns if is_polars_dataframe(native) else native.columns.tolist()
     if len(set(names)) < len(names):
         [(name, _)] = Counter(names).most_common(1)
-        raise InputError(f"More than one column is named {name!r}. Rename them.")
+        raise repeated_column_error(name)
     return list(names)
 
 
@@ -73,6 +73,7 @@ def numeric_matrix(
     if len(native) <= most_copied:
         return np.asarray((native if places is None else native.take(places, axis=1)).to_numpy())
     if places is None and len(types) == 1:
+        # If asking twice gives the same memory, pandas holds one matrix and will not copy it.
         head = native[:1]
         if np.may_share_memory(head.to_numpy(), head.to_numpy()):
             return np.asarray(native.to_numpy())
@@ -97,7 +98,7 @@ def frame_columns(native: Any, keys: dict[str, Any]) -> dict[str, Column]:
     converted: dict[str, Column] = {}
     if rest := [name for name, view in views.items() if view is None]:
         frame = nw.from_native(native, eager_only=True)
-        each = ordered_map if len(frame) > _WORTH_THREADS else map
+        each = ordered_map if len(frame) > _ROWS_WORTH_THREADS else map
         columns = each(lambda name: from_series(frame.get_column(keys[name]), name), rest)
         converted = dict(zip(rest, columns, strict=True))
     return {name: converted[name] if v is None else Numbers(v) for name, v in views.items()}
@@ -117,12 +118,15 @@ def _numbers_in_place(native: Any, keys: Collection[Any]) -> list[NDArray[Any] |
 def from_series(series: nw.Series[Any], name: str) -> Column:
     native = series.to_native()
     stored = getattr(native, "dtype", None)
-    if isinstance(stored, np.dtype) and stored.kind == "O" and len(series) > _WORTH_FACTORISING:
+    if (
+        isinstance(stored, np.dtype)
+        and stored.kind == "O"
+        and len(series) > _ROWS_WORTH_FACTORISING
+    ):
         with suppress(TypeError):  # a cell that cannot be hashed is reported below
             codes, distinct = native.factorize()
-            return from_numpy(np.append(np.asarray(distinct, object), np.array([None])), name)[
-                codes
-            ]
+            cells = np.append(np.asarray(distinct, object), np.array([None]))  # -1 is a gap's code
+            return from_numpy(cells, name)[codes]
     if isinstance(stored, np.dtype) or stored == "Object":
         return from_numpy(series.to_numpy(), name)
     column = from_arrow(series.to_arrow(), name)

@@ -20,7 +20,9 @@ from logitry.tables.memmaps import is_large_memmap, mapped_chunks
 from logitry.tables.source import Request, Source, position
 from logitry.tables.table import MemoryTable, row_ranges
 
+NO_COMPLEX = "Complex data not supported. Give the real and imaginary parts apart."
 LEVELS_GLANCED_AT = 8
+# Text that starts with a digit, after any signs, or with the name of a month or a day.
 _NUMBER_OR_DATE = re.compile(r"\W*\d|[A-Za-z]{3,9}\W+(?:[A-Za-z]{3,9}\W+)?\d+\D+\d\d")
 
 
@@ -90,7 +92,7 @@ def open_sparse(x: Any, request: Request) -> Source:
 def as_floats(x: NDArray[Any]) -> NDArray[Any]:
     """Float32 and float64 as they are; anything else as the smaller that holds it exactly."""
     if x.dtype.kind == "c":
-        raise InputError("Complex data not supported. Give the real and imaginary parts apart.")
+        raise InputError(NO_COMPLEX)
     return x.astype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64, copy=False)
 
 

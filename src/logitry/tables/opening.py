@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logitry.arrays import has_device
 from logitry.errors import InputError
 from logitry.tables.frames import is_frame
 from logitry.tables.memory import open_array, open_frame, open_sparse
@@ -26,7 +27,7 @@ def open_source(data: Any, request: Request) -> Source:
         return open_sparse(data, request)
     if is_frame(data):
         return open_frame(data, request)
-    if hasattr(data, "__dlpack__") and hasattr(data, "device"):
+    if has_device(data):
         from logitry.tables.device import open_device_array
 
         return open_device_array(data, request)

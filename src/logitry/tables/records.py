@@ -11,7 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_into_series
 
-from logitry.arrays import Floats, Mask, to_host
+from logitry.arrays import Floats, Mask, has_device, to_host
 from logitry.blocks.batch import Remark
 from logitry.errors import InputError
 from logitry.tables.cells import as_levels, as_numbers, from_numpy
@@ -36,10 +36,9 @@ class Roles(NamedTuple):
     def columns(self) -> tuple[str, ...]:
         return tuple(role for role in self if isinstance(role, str))
 
-    def beside(self, features: Collection[str]) -> Roles:
-        """Without groups that are read as a feature anyway, as a cluster with fixed effects is."""
-        is_feature = isinstance(self.groups, str) and self.groups in features
-        return self._replace(groups=None) if is_feature else self
+    def has_groups_among(self, features: Collection[str]) -> bool:
+        """Whether the groups are read as a feature anyway, as a cluster with fixed effects is."""
+        return isinstance(self.groups, str) and self.groups in features
 
     @property
     def given(self) -> dict[str, Any]:
@@ -67,9 +66,8 @@ class Records:
     remarks: tuple[Remark, ...] = ()
 
     def without(self, rows: Mask) -> Records:
-        return replace(
-            self, weights=np.where(rows, 0.0, 1.0 if self.weights is None else self.weights)
-        )
+        weights = 1.0 if self.weights is None else self.weights
+        return replace(self, weights=np.where(rows, 0.0, weights))
 
 
 def read_records(source: Source, roles: Roles, missing: Missing) -> Table[Records]:
@@ -84,8 +82,7 @@ def as_column(values: Any, name: str) -> Column:
             return from_series(nw.from_native(values, eager_only=True)[:, 0], name)
         if is_into_series(values):
             return from_series(nw.from_native(values, series_only=True), name)
-        on_device = hasattr(values, "__dlpack__") and hasattr(values, "device")
-        array = to_host(values) if on_device else np.asarray(values)
+        array = to_host(values) if has_device(values) else np.asarray(values)
         # NumPy would turn a NaN among text into the text "nan".
         values = np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
     if values.ndim == 2 and values.shape[1] == 1:
@@ -117,7 +114,7 @@ def _per_row(name: str, role: Any, source: Source) -> str | float | Column | Non
     return as_levels(column) if name == "y" and len(column) <= _FEW_LABELS else column
 
 
-def _share(chunk: Chunk, name: str, role: str | float | Column | None) -> Column | None:
+def _in_chunk(chunk: Chunk, name: str, role: str | float | Column | None) -> Column | None:
     """A role's values for the rows of one chunk."""
     if role is None:
         return chunk.given.get(name)
@@ -136,7 +133,9 @@ class _Reader:
     locate: Callable[[int], str]
 
     def __call__(self, chunk: Chunk) -> Records:
-        y, weights, offset, groups = map(_share, repeat(chunk), Roles._fields, self.roles)
+        y, given_weights, given_offset, groups = map(
+            _in_chunk, repeat(chunk), Roles._fields, self.roles
+        )
         labels = None if y is None else as_levels(y)
         remarks = [] if labels is None else self._unlabelled(labels, chunk)
         if self.missing == "drop" and chunk.matrix is None:
@@ -148,16 +147,10 @@ class _Reader:
         if remarks:
             dropped = np.zeros(chunk.n_rows, bool)
             dropped[np.concatenate([remark.rows for remark in remarks])] = True
-        records = Records(
-            chunk,
-            labels,
-            None if weights is None else self._numbers(weights, "sample_weight", chunk, dropped),
-            None
-            if offset is None
-            else np.atleast_2d(self._numbers(offset, "offset", chunk, dropped)),
-            groups,
-            tuple(remarks),
-        )
+        weights = self._numbers(given_weights, "sample_weight", chunk, dropped)
+        offset = self._numbers(given_offset, "offset", chunk, dropped)
+        offset = None if offset is None else np.atleast_2d(offset)
+        records = Records(chunk, labels, weights, offset, groups, tuple(remarks))
         return records if dropped is None else records.without(dropped)
 
     def _unlabelled(self, labels: Levels, chunk: Chunk) -> list[Remark]:
@@ -171,7 +164,11 @@ class _Reader:
             )
         return [Remark("unlabelled", name, rows)]
 
-    def _numbers(self, column: Column, role: str, chunk: Chunk, dropped: Mask | None) -> Floats:
+    def _numbers(
+        self, column: Column | None, role: str, chunk: Chunk, dropped: Mask | None
+    ) -> Floats | None:
+        if column is None:
+            return None
         name = self._name(role)
         values = np.ascontiguousarray(as_numbers(column, name).T, np.float64)
         if dropped is not None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product as combinations
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -93,6 +93,11 @@ class Schema:
         """Whether a numeric array is its own design matrix."""
         return not self.categories and self.missing == "error" and self.formula is None
 
+    @property
+    def terms_are_columns(self) -> bool:
+        """Whether each column is one term, and there are no others."""
+        return not self.categories and not self.flagged and not self.formula
+
     @cached_property
     def crosses_categories(self) -> bool:
         """Whether some category is in an interaction."""
@@ -120,7 +125,7 @@ class Schema:
     @cached_property
     def terms(self) -> tuple[str, ...]:
         """The names of the design matrix's columns."""
-        if not self.categories and not self.flagged and not self.formula:
+        if self.terms_are_columns:
             return self.columns
         return tuple(term for product in self.design.products for term in self._terms_of(product))
 
@@ -156,6 +161,7 @@ class Schema:
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
+        """What new rows must hold in each column."""
         kinds: dict[str, Kind] = dict.fromkeys(self.columns, "number")
         kinds.update(dict.fromkeys(self.times, "time"))
         kinds.update(dict.fromkeys(self.categories, "category"))
@@ -239,7 +245,7 @@ class Schema:
 
     def _terms_of(self, product: Product) -> list[str]:
         slowest_first = [self._columns_of(product, name) for name in reversed(product.variables)]
-        return [":".join(reversed(parts)) for parts in combinations(*slowest_first)]
+        return [":".join(reversed(parts)) for parts in itertools.product(*slowest_first)]
 
     def _columns_of(self, product: Product, name: str) -> list[str]:
         if name in self.categories:

@@ -16,7 +16,7 @@ from logitry.errors import InputError, Notice, listing, suggestion
 from logitry.tables.columns import Chunk, Kind
 from logitry.tables.table import Table
 
-# Those between digits count: x1_1 is not x11, nor pm2.5 pm25.
+# Marks that make no difference to a name. Those between digits do: x1_1 is not x11.
 _WORD_BREAKS = re.compile(r"^# |(?<!\d)[\s_.()\[\]\ufeff]+|[\s_.()\[\]]+(?!\d)")
 
 
@@ -99,13 +99,18 @@ def _finder(header: Sequence[str]) -> Callable[[str], str]:
                 raise InputError(f"There is no column {name!r}. {suggestion(name, header)}")
             [name] = alike
         if counts[name] > 1:
-            raise InputError(f"More than one column is named {name!r}. Rename them.")
+            raise repeated_column_error(name)
         return name
 
     return find
 
 
+def repeated_column_error(name: object) -> InputError:
+    return InputError(f"More than one column is named {name!r}. Rename them.")
+
+
 def position(row: int) -> str:
+    """Where a row is, for an input that has no lines."""
     return f"row {row} (counting from 0)"
 
 

@@ -12,9 +12,12 @@ from logitry.threads import ordered_map, serial_blas
 T = TypeVar("T")
 U = TypeVar("U")
 
+# The most that a part holds.
 _MOST_CELLS = 2**22
 _MOST_ROWS = 2**17
+# A smaller input is cut too, to share it among threads, but only into a few parts.
 _CELLS_WORTH_A_THREAD = 2**19
+_MOST_SMALL_PARTS = 8
 
 
 def merged(left: Any, right: Any) -> Any:
@@ -109,9 +112,9 @@ def row_ranges(n_rows: int, n_cells: int, most_rows: int | None = None) -> list[
     count = max(
         -(-n_cells // _MOST_CELLS),
         -(-n_rows // min(most_rows or _MOST_ROWS, _MOST_ROWS)),
-        min(round(n_cells / _CELLS_WORTH_A_THREAD), 8),
+        min(round(n_cells / _CELLS_WORTH_A_THREAD), _MOST_SMALL_PARTS),
     )
     if count <= 1:
         return [slice(0, n_rows)]
-    count = min(count + count % 2, n_rows)
+    count = min(count + count % 2, n_rows)  # even, so that two threads end together
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
