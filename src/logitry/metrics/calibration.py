@@ -9,7 +9,7 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.metrics.ranking import Scores
 
-_EDGES_WORTH_SEARCHING = 100
+_EDGES_WORTH_SEARCHING = 100  # with fewer, a comparison for each edge beats a binary search
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -148,7 +148,7 @@ def _rate(
     average: Average,
     zero_division: float | Literal["warn"],
 ) -> float | Floats:
-    if zero_division == zero_division:  # NaN is a choice too
+    if zero_division == zero_division:  # NaN, which equals nothing, is a choice too
         check_choice("zero_division", zero_division, ("warn", 0, 1, math.nan))
     classes = _measured_classes(confusion, labels, pos_label, average)
     outcomes = Outcomes.of(confusion.over(list(dict.fromkeys(classes + confusion.classes))))

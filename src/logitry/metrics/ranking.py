@@ -26,10 +26,10 @@ from logitry.threads import ordered_map, serial_blas
 U = TypeVar("U")
 Keys: TypeAlias = NDArray[np.uint64]
 
-_BAND_ROWS = 2**17
+_BAND_ROWS = 2**17  # few enough to stay in the cache
 _ROWS_HELD = 2**24  # at once, where the runs are on disk or on other machines
-_SHARE_ROWS = 2**10
-_SAMPLE_STEP = 2**8
+_SHARE_ROWS = 2**10  # the fewest that a run should give a band, on average
+_SAMPLE_STEP = 2**8  # one key in so many is read to choose the bands' edges
 _SCORE_BITS = 2**64 - 2
 
 

@@ -31,7 +31,8 @@ def origin_of(model: Classifier, dataset: Dataset, moments: Moments) -> Origin:
         return Origin("other", difference)
     if isinstance(model, LogisticModel) and model.loss and model.class_factors is not None:
         moments = weighted_by_class(dataset.batches, model.class_factors).fold(Moments.of)
-    if not (moved := mean_difference(model, moments, 1e-5, 1e-7)):
+    # First with slack enough for values that were saved to fewer digits, and then with none.
+    if not (moved := mean_difference(model, moments, in_sds=1e-5, relative=1e-7)):
         difference = difference or mean_difference(model, moments)
         return Origin("alike", difference) if difference else Origin("training")
     # Other weights move the means, so then only the classes' sizes are left to go by.
@@ -58,12 +59,13 @@ def mean_difference(
     model: Classifier, moments: Moments, in_sds: float = 1e-9, relative: float = 1e-13
 ) -> str | None:
     slack = in_sds * moments.sd + relative * np.abs(moments.mean)
-    if (differs := np.abs(moments.mean - _training_means(model)) > slack).any():
+    if (differs := np.abs(moments.mean - training_means(model)) > slack).any():
         return f"{model.schema.terms[differs.argmax()]!r} has another mean"
     return None
 
 
-def _training_means(model: Classifier) -> Floats:
+def training_means(model: Classifier) -> Floats:
+    """Of the terms."""
     if isinstance(model, LogisticModel):
         return model.means
     assert isinstance(model, GaussianModel)

@@ -20,9 +20,9 @@ from logitry.blocks.dense import DenseBlock
 from logitry.errors import InputError, Notice
 from logitry.models.candidates import candidates
 from logitry.models.classifier import Classifier
-from logitry.models.gaussian import GaussianModel, NaiveBayesModel, QdaModel
+from logitry.models.fingerprint import training_means
+from logitry.models.gaussian import NaiveBayesModel, QdaModel
 from logitry.models.gaussian.base import as_scores
-from logitry.models.logistic import LogisticModel
 from logitry.models.results import gather
 from logitry.models.scoring import as_class_places, checked_logits
 from logitry.models.shapley import shares
@@ -173,6 +173,7 @@ class Explainer:
             if inputs and self.model.linear_form() is None:
                 self._settle_unseen(tile, inputs[rows], logits[:, rows])
             tile[:, :, np.isnan(logits[0, rows])] = np.nan
+            # Unlike a negation, the subtraction makes no -0.0.
             yield rows, (tile if self._sign > 0 else 0.0 - tile).transpose(0, 2, 1)
 
     def _of_terms(self, x: Floats, span: slice | Ints) -> Floats:
@@ -227,6 +228,7 @@ class Explainer:
 
     @property
     def _sign(self) -> int:
+        """A lone score is the second class's, so it is turned round if the first is the event."""
         schema = self.model.schema
         return -1 if schema.n_scores == 1 and schema.positive == 0 else 1
 
@@ -236,10 +238,7 @@ class Explainer:
 
     @cached_property
     def _term_means(self) -> Floats:
-        if isinstance(self.model, GaussianModel):
-            return self.model.moments.shares @ self.model.means
-        assert isinstance(self.model, LogisticModel)
-        return self.model.means
+        return training_means(self.model)
 
     @cached_property
     def _means(self) -> dict[str, Floats]:

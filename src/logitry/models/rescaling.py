@@ -76,8 +76,8 @@ def rescale(scaling: Scaling, affine: Affine, data: Any, *, in_place: bool = Fal
     if type(data) is np.ndarray and data.dtype.kind in "fiub":
         names_by_position(data.shape, scaling.request)
         x = data if data.dtype == np.float32 else np.asarray(data, np.float64)
-        is_free = x is not data or (in_place and x.flags.writeable)
-        return _of_matrix(affine, x, x if is_free else None)
+        may_overwrite = x is not data or (in_place and x.flags.writeable)
+        return _of_matrix(affine, x, x if may_overwrite else None)
     if hasattr(type(data), "tocsr"):
         return _of_sparse(scaling, affine, data)
     if is_dask_dataframe(data):
@@ -113,7 +113,8 @@ def _of_matrix(affine: Affine, x: NDArray[Any], out: NDArray[Any] | None = None)
         else:
             map_columns(x.T[some], affine.parts[:, some].copy(), low, high, result.T[some])
 
-    list(ordered_map(of_part, row_ranges(x.shape[not x.flags.c_contiguous], x.size)))
+    n_lines = x.shape[0] if x.flags.c_contiguous else x.shape[1]
+    list(ordered_map(of_part, row_ranges(n_lines, x.size)))
     return result
 
 

@@ -25,6 +25,8 @@ from logitry.threads import one_thread, serial_blas
 # From a model and its logits (scores × rows) to what the user asked for, rows first.
 Output: TypeAlias = Callable[[Classifier, Array], Array]
 
+_MOST_EXPONENT = 700  # a little more, and `math.exp` overflows
+
 
 def score(
     model: Classifier, data: Any, output: Output, offset: Any = None
@@ -43,7 +45,8 @@ def _score_part(
 ) -> tuple[list[Array], Census]:
     logits = shortcuts.numeric_columns(model, records.chunk) if records.offset is None else None
     if logits is not None:
-        return [output(model, logits)], Census(records.chunk.n_rows, records.chunk.n_rows)
+        n_rows = records.chunk.n_rows
+        return [output(model, logits)], Census(n_read=n_rows, n_used=n_rows)
     batch = encoder(records)
     return [output(model, checked_logits(model, encoder.locate, batch))], Census.of(batch)
 
@@ -71,7 +74,11 @@ def as_logits(model: Classifier, logits: Array) -> Array:
 
 
 def as_probabilities(model: Classifier, logits: Array) -> Array:
-    if type(logits) is np.ndarray and logits.size == 1 and abs(logit := logits.item()) < 700:
+    if (
+        type(logits) is np.ndarray
+        and logits.size == 1
+        and abs(logit := logits.item()) < _MOST_EXPONENT
+    ):
         # For one row of two classes, each call of NumPy's takes longer than all of this.
         return np.array([[1 / (1 + math.exp(logit)), 1 / (1 + math.exp(-logit))]])
     return probabilities(logits).T

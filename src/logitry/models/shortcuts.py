@@ -24,12 +24,13 @@ from logitry.threads import serial_blas
 
 # Up to these, a second thread would take longer to wake than it saves.
 _FEW_CELLS, _FEW_PRODUCTS = 2**17, 2**21
+_FEW_CELLS_FOR_ANY_MODEL = 2**11
 _TOO_SMALL_FOR_BLAS_THREADS = 2**11
 
 
 def is_light(model: Classifier, n_cells: int) -> bool:
     """Whether scoring so many cells is too little work to share among threads."""
-    if n_cells <= _FEW_CELLS // 64:
+    if n_cells <= _FEW_CELLS_FOR_ANY_MODEL:
         return True
     coef, n_columns = model.linear_form(), len(model.schema.columns)
     if coef is None:
@@ -100,5 +101,6 @@ def _takes_only_numbers(schema: Schema) -> bool:
 
 
 def _finished(model: Classifier, logits: Floats) -> Floats | None:
+    """None unless all are finite, which their sum of squares shows in one call."""
     flat = logits.ravel("K")
     return model.decision.shifted(logits) if math.isfinite(flat.dot(flat)) else None

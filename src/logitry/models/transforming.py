@@ -16,6 +16,8 @@ from logitry.tables.schema import Schema
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Rule(Classifier):
+    """Passes any values off as logits, so that `score` will work them out."""
+
     work: Callable[[Block], Array]
 
     def block_logits(self, block: Block) -> Array:

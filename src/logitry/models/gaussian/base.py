@@ -178,7 +178,9 @@ def gather_moments(dataset: Dataset, form: Form) -> ClassMoments:
         return moments
     with np.errstate(invalid="ignore", over="ignore"):
         squares = moments.total
+    # The bounds leave room in float64's range for the algebra that follows.
     if not (is_sound := (squares < 1e300) & (squares > 1e-280)).all():
+        # A constant column has no squares either, unlike one whose values underflowed.
         is_sound |= (squares == 0) & (np.abs(moments.means) > 1e-140).any(axis=0)
         is_sound |= (squares == 0) & ~moments.means.any(axis=0)
     if not is_sound.all():

@@ -25,6 +25,7 @@ ROUNDING = 1e-24
 _LEAST_EIGENVALUE = 10 * ALIASED_SQUARE
 # Partial sums in flight, the correlations, their factor and its inverse.
 _COPIES = 8
+_SMALLEST_HALF = 12  # below this, halving a matrix costs more in calls than it saves
 
 NO_TERMS = np.empty(0, np.intp)
 
@@ -46,7 +47,7 @@ def reciprocal(values: Floats) -> Floats:
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values > 0)
 
 
-def noise(moments: ClassMoments) -> Floats:
+def rounding_noise(moments: ClassMoments) -> Floats:
     """For each term, the share of its variance that rounding may pass off as a dependency's.
 
     Sums over a level's rows add one equal weight after another, so their errors do not cancel.
@@ -90,7 +91,7 @@ def whiten_if_regular(scatters: Floats, squares: Floats, noise: Floats) -> Float
 def _inverted(lower: Floats) -> Floats:
     """By halves, which is mostly matrix products, and needs no SciPy."""
     half = lower.shape[-1] // 2
-    if half < 12:
+    if half < _SMALLEST_HALF:
         # An upper triangle is not pivoted, so its zeros stay zeros.
         return np.asarray(np.linalg.inv(lower.mT).mT, np.float64)
     inverse = np.zeros(lower.shape)
@@ -141,14 +142,14 @@ class Pooled(NamedTuple):
         """`scatter` is the pooled one, perhaps shrunk. If not, `n_rows` limits its rank."""
         spread, n_terms = moments.spread_of_means, len(scatter)
         has_room = not n_rows or n_rows - len(spread) >= n_terms
-        floor = noise(moments)
-        whitening = whiten_if_regular(scatter, moments.total, floor) if has_room else None
+        noise = rounding_noise(moments)
+        whitening = whiten_if_regular(scatter, moments.total, noise) if has_room else None
         if whitening is not None:
             return cls(np.arange(n_terms), whitening, NO_TERMS, np.empty((0, n_terms)), NO_TERMS)
-        kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1, floor)
+        kept, _ = whiten(scatter + spread.T @ spread, n_rows and n_rows - 1, noise)
         free = kept[~is_flat(moments)[kept]]
         places, whitening = whiten(
-            among(scatter, free), n_rows and n_rows - len(spread), floor[free]
+            among(scatter, free), n_rows and n_rows - len(spread), noise[free]
         )
         regular = free[places]
         floored = np.setdiff1d(kept, regular)
@@ -156,7 +157,7 @@ class Pooled(NamedTuple):
         floors[np.arange(len(floored)), floored] = 1.0
         floors[:, regular] = -scatter[np.ix_(floored, regular)] @ whitening.T @ whitening
         between = np.square(spread @ floors.T).sum(axis=0)
-        is_real = between > np.square(floors) @ (floor * scatter.diagonal())
+        is_real = between > np.square(floors) @ (noise * scatter.diagonal())
         floors = floors[is_real] / np.sqrt(FLOOR * between[is_real, None] / moments.weights.sum())
         aliased = np.setdiff1d(np.arange(n_terms), np.append(regular, floored[is_real]))
         return cls(regular, whitening, floored[is_real], floors, aliased)

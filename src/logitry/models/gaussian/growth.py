@@ -46,11 +46,13 @@ def with_rows(
     encoder = replace(opened.encoder, schema=schema)
     dataset = replace(opened, schema=schema, batches=opened.records.map(encoder).keep())
     places = np.array([*map(schema.class_index.find, old.classes)])
-    census = _census_among(past.census, places, len(schema.classes)).merge(dataset.census)
+    census = _census_with_classes(past.census, places, len(schema.classes)).merge(dataset.census)
     is_factor = past.moments.form == "factor"
     wanted = options if is_factor else replace(options, shrinkage=0)
     moments = gather_moments(dataset, model_type.form_for(schema, census, wanted))
-    earlier = _among(_restated(past.moments, old, schema), places, len(schema.classes))
+    earlier = _moments_with_classes(
+        _restated(past.moments, old, schema), places, len(schema.classes)
+    )
     if earlier.form != moments.form:
         earlier = earlier.multiplied_out()
     notices = tuple(dict.fromkeys(past.notices + dataset.source.notices))
@@ -100,6 +102,7 @@ def _joined(known: Sequence[Any], weights: Sequence[float], tally: LevelTally) -
 
 
 def _ordered(known: Category, tally: LevelTally, reference: Any, imputes: bool) -> Category:
+    """The levels keep their order unless there are new ones."""
     if len(tally.weights) == len(known.levels):
         tally = replace(tally, declared=tuple(level for level in known.levels if level is not None))
     return category_of(tally, reference, imputes)
@@ -145,6 +148,7 @@ def _restated(moments: ClassMoments, old: Schema, new: Schema) -> ClassMoments:
     means[is_constant] = means[is_constant].round()
     if moments.form == "diagonal":
         scatter = np.where(is_dummy, weights * means * (1 - means), restate(moments.scatter, None))
+        # The filled gaps move with the mean. There are no cross products here to carry that.
         for name in old.flagged:
             term, gaps = new.spans[name].start, means[:, new.spans[name].start + 1]
             move, lead = new.means[name] - old.means[name], moments.means[:, old.spans[name].start]
@@ -175,23 +179,23 @@ def _in_new_terms(old: Schema, new: Schema, values: Floats, one: float | None) -
     return result
 
 
-def _among(moments: ClassMoments, places: Ints, count: int) -> ClassMoments:
+def _moments_with_classes(moments: ClassMoments, places: Ints, count: int) -> ClassMoments:
     """With empty classes added, so that the present ones stand at `places`."""
-    spread = partial(_spread, places=places, count=count)
+    padded = partial(_padded, places=places, count=count)
     is_shared = moments.form in ("pooled", "factor")
-    scatter = moments.scatter if is_shared else spread(moments.scatter)
-    return ClassMoments(moments.form, spread(moments.weights), spread(moments.means), scatter)
+    scatter = moments.scatter if is_shared else padded(moments.scatter)
+    return ClassMoments(moments.form, padded(moments.weights), padded(moments.means), scatter)
 
 
-def _census_among(census: Census, places: Ints, count: int) -> Census:
+def _census_with_classes(census: Census, places: Ints, count: int) -> Census:
     rows, weights = (
-        tuple(_spread(np.array(values), places, count).tolist())
+        tuple(_padded(np.array(values), places, count).tolist())
         for values in (census.class_rows, census.class_weights)
     )
     return replace(census, class_rows=rows, class_weights=weights)
 
 
-def _spread(values: Floats, places: Ints, count: int) -> Floats:
+def _padded(values: Floats, places: Ints, count: int) -> Floats:
     if len(values) == count:
         return values
     result = np.zeros((count, *values.shape[1:]), values.dtype)

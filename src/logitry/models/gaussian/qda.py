@@ -26,8 +26,8 @@ from logitry.models.gaussian.covariance import (
     Pooled,
     among,
     best_shrinkage,
-    noise,
     require_memory,
+    rounding_noise,
     shrunk,
     whiten,
     whiten_if_regular,
@@ -103,7 +103,9 @@ class QdaModel(GaussianModel):
         ranks = np.where(shrinkages > 0, np.inf, np.subtract(census.class_rows, 1))
         ranks[own == 0] = -1
         has_room = ranks.min() >= len(schema.terms)
-        roots = whiten_if_regular(scatters, moments.total, noise(moments)) if has_room else None
+        roots = None
+        if has_room:
+            roots = whiten_if_regular(scatters, moments.total, rounding_noise(moments))
         if roots is None:
             n_rows = None if options.shrinkage else census.n_used
             pooled = Pooled.of(moments, scatters.sum(axis=0), n_rows)
@@ -126,12 +128,12 @@ def _borrowing_roots(
 ) -> tuple[Floats, Floats]:
     """Each class's whitening of the regular terms, and the rows that it had to borrow."""
     rank, least = len(pooled.regular), ROUNDING * moments.total[pooled.regular]
-    floor, share = noise(moments)[pooled.regular], rank / divisors(moments, options)[1]
+    noise, share = rounding_noise(moments)[pooled.regular], rank / divisors(moments, options)[1]
 
     def of_class(k: int) -> tuple[Floats, int]:
         scatter = among(scatters[k], pooled.regular)
         is_singular = ranks[k] < rank or (scatter.diagonal() <= least).any()
-        if is_singular or (root := whiten_if_regular(scatter, scatter.diagonal(), floor)) is None:
+        if is_singular or (root := whiten_if_regular(scatter, scatter.diagonal(), noise)) is None:
             return _blended(scatter, share, pooled.whitening), max(rank, 1)
         return root, 0
 
