@@ -1,8 +1,9 @@
 """A fitted model as JSON. Reading one builds only our own dataclasses, and so runs no code."""
 
 import os
-from importlib import import_module
+from codecs import BOM_UTF8
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -14,10 +15,15 @@ from logitry.formats.values import from_plain, to_plain
 from logitry.models.classifier import Classifier
 
 FORMAT = 1
-# The module of `logitry.models` in which each kind's class is found.
-KINDS = {"logistic": "logistic", "lda": "gaussian", "qda": "gaussian", "naive-bayes": "gaussian"}
+# By name, so that reading one kind of model need not import the others.
+KINDS = {
+    "logistic": "logitry.models.logistic:LogisticModel",
+    "lda": "logitry.models.gaussian:LdaModel",
+    "qda": "logitry.models.gaussian:QdaModel",
+    "naive-bayes": "logitry.models.gaussian:NaiveBayesModel",
+}
 
-_LARGEST_INDENTED = 2**20
+_LARGEST_INDENTED = 2**20  # bytes: nobody reads a larger file by eye
 
 
 def save(model: Classifier, path: str | os.PathLike[str]) -> None:
@@ -42,7 +48,7 @@ def encode(model: Classifier) -> bytes:
 def decode(content: bytes, name: str = "The file") -> Classifier:
     try:
         document = _document(content, name)
-        model = from_plain(document.get("model"), _class_of(document["kind"]))
+        model: Classifier = from_plain(document.get("model"), resolve_name(KINDS[document["kind"]]))
         _check(model)
     except ModelFileError:
         raise
@@ -67,7 +73,7 @@ def _check(model: Classifier) -> None:
 
 
 def _opens_object(content: bytes) -> bool:
-    return content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+    return content.removeprefix(BOM_UTF8).lstrip().startswith(b"{")
 
 
 def _document(content: bytes, name: str) -> dict[str, Any]:
@@ -92,9 +98,3 @@ def _document(content: bytes, name: str) -> dict[str, Any]:
         f"{name} is {'not a logitry model' if content else 'empty'}. Give a file that "
         "`logitry fit -o` or a model's `save` wrote."
     )
-
-
-def _class_of(kind: str) -> type[Classifier]:
-    members = vars(import_module(f"logitry.models.{KINDS[kind]}")).values()
-    classes = (member for member in members if isinstance(member, type))
-    return next(c for c in classes if issubclass(c, Classifier) and vars(c).get("kind") == kind)
