@@ -30,7 +30,7 @@ from logitry.models.transforming import per_row
 from logitry.tables.cells import LevelIndex
 from logitry.tables.columns import Label
 from logitry.tables.records import Roles
-from logitry.tables.schema import ColumnOptions, Missing
+from logitry.tables.schema import ColumnOptions, Missing, Schema
 from logitry.tables.survey import event_of, reference_levels
 
 
@@ -64,13 +64,12 @@ class _GaussianClassifier(BaseClassifier):
         """
         roles, options, past = Roles(y, sample_weight), self._options(), self._evidence
         if past is None or (y is None and self.formula is None):
+            # The event's class may not have come yet.
             dataset = clone(self).set_params(positive=None)._prepare(X, roles, is_partial=True)
             check_incremental(dataset.schema)
             evidence = self.model_type.gather(dataset, options)
         else:
-            references = reference_levels(ColumnOptions(self.categorical)).items()
-            names = past.schema.positions
-            fixed = [k if isinstance(k, str) else names[k] for k, v in references if v is not None]
+            fixed = self._columns_with_references(past.schema)
             evidence = with_rows(self.model_type, past, X, roles, options, fixed)
         if classes is not None:
             allowed = LevelIndex(np.asarray(classes).tolist())
@@ -79,6 +78,12 @@ class _GaussianClassifier(BaseClassifier):
         self._unsolved = _Unsolved(evidence, options, self.priors, self.positive)
         self.__dict__.pop("model_", None)
         return self
+
+    def _columns_with_references(self, schema: Schema) -> list[str]:
+        """Those whose reference level was chosen, and so must stay when new levels come."""
+        references = reference_levels(ColumnOptions(self.categorical))
+        chosen = (column for column, level in references.items() if level is not None)
+        return [each if isinstance(each, str) else schema.positions[each] for each in chosen]
 
     @cached_property
     def model_(self) -> GaussianModel:

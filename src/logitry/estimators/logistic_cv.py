@@ -15,7 +15,9 @@ from logitry.models.logistic.tuning import Tuning
 from logitry.selection.penalty import Search, fit_cross_validated
 from logitry.tables.records import Roles
 
-_SHARED = ("standardize", "penalty_factor", "fit_intercept", "class_weight", "tol", "max_iter")
+# A stand-in, which says that there is a penalty. Each fit on a path puts its own in its place.
+_ANY_ALPHA = 1.0
+_FIT_OPTIONS = ("standardize", "penalty_factor", "fit_intercept", "class_weight", "tol", "max_iter")
 
 
 def logistic_path(
@@ -42,7 +44,7 @@ def logistic_path(
     down from the least that keeps every term out. All else is as in `LogisticRegression`.
     """
     options = LogisticOptions(
-        1.0,
+        _ANY_ALPHA,
         l1_ratio,
         standardize=standardize,
         penalty_factor=penalty_factor,
@@ -131,7 +133,9 @@ class LogisticRegressionCV(BaseLogistic):
         groups: Any = None,
     ) -> Self:
         """All but X are values, or names of its columns. No group is split between folds."""
-        options = LogisticOptions(1.0, **{name: getattr(self, name) for name in _SHARED})
+        options = LogisticOptions(
+            _ANY_ALPHA, **{name: getattr(self, name) for name in _FIT_OPTIONS}
+        )
         search = Search(self.alphas, self.l1_ratio, self.cv, self.scoring, self.rule, self.seed)
         dataset = self._prepare(X, Roles(y, sample_weight, offset, groups))
         return self._keep(fit_cross_validated(dataset, options, search))

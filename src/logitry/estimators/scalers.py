@@ -18,14 +18,14 @@ from logitry.models.scaling import Scaling, fit_scaling
 from logitry.reductions.spread import Spread
 
 
-def _seen(spread: Spread, values: Floats) -> Floats:
+def _nan_if_empty(spread: Spread, values: Floats) -> Floats:
     """NaN for a column that had no values."""
     return np.where(spread.weight > 0, values, np.nan)
 
 
-def _unit(spread: Spread, values: Floats) -> Floats:
+def _divisor(spread: Spread, values: Floats) -> Floats:
     """1 for a constant column."""
-    return _seen(spread, np.where(values > 0, values, 1.0))
+    return _nan_if_empty(spread, np.where(values > 0, values, 1.0))
 
 
 class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):
@@ -123,22 +123,22 @@ class StandardScaler(_Scaler):
 
     @property
     def mean_(self) -> Floats:
-        return _seen(self._spread, self._spread.mean)
+        return _nan_if_empty(self._spread, self._spread.mean)
 
     @property
     def var_(self) -> Floats:
         with np.errstate(over="ignore"):
-            return _seen(self._spread, self._spread.sd**2)
+            return _nan_if_empty(self._spread, self._spread.sd**2)
 
     @property
     def scale_(self) -> Floats | None:
         """The SD, but 1 for a constant column."""
-        return _unit(self._spread, self._spread.sd) if self.with_std else None
+        return _divisor(self._spread, self._spread.sd) if self.with_std else None
 
     def _affine(self, spread: Spread) -> Affine:
         zeros, ones = np.zeros(len(spread.mean)), np.ones(len(spread.mean))
-        origin = _seen(spread, spread.mean) if self.with_mean else zeros
-        return Affine(origin, _unit(spread, spread.sd) if self.with_std else ones, zeros, ones)
+        origin = _nan_if_empty(spread, spread.mean) if self.with_mean else zeros
+        return Affine(origin, _divisor(spread, spread.sd) if self.with_std else ones, zeros, ones)
 
     def _check_options(self) -> None:
         for name in ("copy", "with_mean", "with_std"):
@@ -166,11 +166,11 @@ class MinMaxScaler(_Scaler):
 
     @property
     def data_min_(self) -> Floats:
-        return _seen(self._spread, self._spread.low)
+        return _nan_if_empty(self._spread, self._spread.low)
 
     @property
     def data_max_(self) -> Floats:
-        return _seen(self._spread, self._spread.high)
+        return _nan_if_empty(self._spread, self._spread.high)
 
     @property
     def data_range_(self) -> Floats:
@@ -187,10 +187,10 @@ class MinMaxScaler(_Scaler):
         return self._affine(self._spread).start - self.data_min_ * self.scale_
 
     def _affine(self, spread: Spread) -> Affine:
-        origin, (low, high) = _seen(spread, spread.low), map(float, self.feature_range)
+        origin, (low, high) = _nan_if_empty(spread, spread.low), map(float, self.feature_range)
         start, width = np.full(len(origin), low), np.full(len(origin), high - low)
         bounds = (low, high) if self.clip else None
-        return Affine(origin, _unit(spread, spread.high - origin), start, width, bounds)
+        return Affine(origin, _divisor(spread, spread.high - origin), start, width, bounds)
 
     def _check_options(self) -> None:
         for name in ("copy", "clip"):
