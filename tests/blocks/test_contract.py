@@ -2,6 +2,7 @@
 
 import pickle
 from functools import partial
+from importlib.util import find_spec
 
 import array_api_strict as strict
 import numpy as np
@@ -33,7 +34,8 @@ def on_strict_device(x, dtype=strict.float64):
 
 
 def in_torch(x, dtype):
-    torch = pytest.importorskip("torch")
+    import torch
+
     return DenseBlock(torch.asarray(x).to(getattr(torch, dtype)))
 
 
@@ -56,11 +58,12 @@ NUMERIC = {
     "strict": on_strict_device,
     "strict-float32": partial(on_strict_device, dtype=strict.float32),
     "strict-int8": partial(on_strict_device, dtype=strict.int8),
-    **{
+}
+if find_spec("torch"):
+    NUMERIC |= {
         f"torch-{dtype}": partial(in_torch, dtype=dtype)
         for dtype in ("float64", "float32", "bfloat16", "int64")
-    },
-}
+    }
 
 
 def coded(numbers_block):

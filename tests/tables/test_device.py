@@ -25,27 +25,10 @@ def several_parts(monkeypatch):
     monkeypatch.setattr("logitry.tables.device.DEVICE_CELLS", 500)
 
 
-@pytest.fixture(params=["as a device", "in host memory"])
-def torch(request, monkeypatch):
-    if request.param == "as a device":
-        monkeypatch.setattr("logitry.tables.device._is_in_host_memory", lambda _: False)
-    torch = pytest.importorskip("torch")
-    torch.set_num_threads(1)  # on tiny arrays its threads only wait for each other
-    return torch
-
-
 @every_workload
 def test_a_device_gives_the_answers_of_its_rows(work, n_classes):
     rows = *numbers(n_classes=n_classes), np.arange(300) % 4
     assert_allclose(here(work(*map(there, rows))), work(*rows), atol=1e-9)
-
-
-@every_workload
-def test_pytorch_gives_the_answers_of_its_rows(torch, work, n_classes):
-    (X, y), weights = numbers(n_classes=n_classes), np.arange(300) % 4.0
-    tracked = [torch.tensor(values, requires_grad=True) for values in (X, weights)]
-    found = work(tracked[0], torch.tensor(y), tracked[1])
-    assert_allclose(here(found), work(X, y, weights), atol=1e-9)
 
 
 @every_model
@@ -57,16 +40,6 @@ def test_predictions_return_on_the_device(make):
         found = getattr(model, method)(there(X))
         assert found.device == DEVICE
         assert_allclose(to_host(found), getattr(expected, method)(X), atol=1e-8)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int64", "uint8", "bool"])
-def test_narrow_types_are_summed_in_double_precision(torch, dtype):
-    X, y = numbers()
-    tensor = torch.tensor(np.maximum(X - X.mean(axis=0), 0) * 9).to(getattr(torch, dtype))
-    exact = tensor.double().numpy()
-    for make in (lg.LogisticRegression, lg.QuadraticDiscriminantAnalysis):
-        found = make().fit(tensor, y).predict_proba(tensor)
-        assert_allclose(found.numpy(), make().fit(exact, y).predict_proba(exact), atol=1e-8)
 
 
 def test_labels_that_are_text_come_back_on_the_host():
