@@ -14,6 +14,11 @@ def examples(count):
     return settings(max_examples=count * (1 if settings.default.derandomize else 100))
 
 
+def matrix(dataset):
+    """All the rows' terms, written out."""
+    return np.vstack([batch.block.dense() for batch in dataset.batches])
+
+
 def draw_labels(logits, rng):
     """A class for each row of a rows × classes array, with softmax probabilities."""
     return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)

@@ -13,7 +13,7 @@ from logitry.tables.dataset import conform, prepare
 from logitry.tables.files import Files
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
-from samples import mixed, numbers
+from samples import matrix, mixed, numbers
 
 ROWS = {
     "size": [1.0, None, 3.0, 8.0],
@@ -25,10 +25,6 @@ ROWS = {
 
 def prepared(data, *roles, **options):
     return prepare(data, Roles(*roles or ["y"]), ColumnOptions(**options))
-
-
-def matrix(dataset):
-    return np.vstack([batch.block.dense() for batch in dataset.batches])
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from logitry.tables.dataset import conform, prepare
 from logitry.tables.formula.expressions import Expression
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
-from samples import examples
+from samples import examples, matrix
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -36,10 +36,6 @@ FRAME = pd.DataFrame(
 
 def prepared(formula, frame=FRAME, roles=("y",), **options):
     return prepare(frame, Roles(*roles), ColumnOptions(formula=formula, **options))
-
-
-def matrix(dataset):
-    return np.vstack([batch.block.dense() for batch in dataset.batches])
 
 
 def by_hand(term, frame):

@@ -31,7 +31,7 @@ def origin_of(model: Classifier, dataset: Dataset, moments: Moments) -> Origin:
         return Origin("other", difference)
     if isinstance(model, LogisticModel) and model.loss and model.class_factors is not None:
         moments = weighted_by_class(dataset.batches, model.class_factors).fold(Moments.of)
-    # First with slack enough for values that were saved to fewer digits, and then with none.
+    # This slack allows for values that were saved to fewer digits. The default does not.
     if not (moved := mean_difference(model, moments, in_sds=1e-5, relative=1e-7)):
         difference = difference or mean_difference(model, moments)
         return Origin("alike", difference) if difference else Origin("training")
