@@ -1,6 +1,6 @@
 """Array types, and the few moves between the host and the device that an array lives on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,6 +47,17 @@ def beside(values: NDArray[Any], rows: Array) -> Array:
     if isinstance(rows, np.ndarray):
         return values
     return namespace(rows).asarray(np.asarray(values, order="C"), device=rows.device, copy=True)
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
+    """Cuts range(count) into runs. None passes the end, which the array API would not allow."""
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def diagonal_view(matrices: Floats) -> Floats:
+    """Of the last two axes. Unlike `diagonal()`, it can be written to."""
+    view: Floats = np.einsum("...ii->...i", matrices)
+    return view
 
 
 def matrix_view(columns: Sequence[NDArray[Any]]) -> NDArray[Any] | None:

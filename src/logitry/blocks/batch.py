@@ -11,6 +11,7 @@ import numpy as np
 from logitry.arrays import Array, Floats, Ints, namespace
 from logitry.blocks.block import Block
 
+# Unweighted batches share these, so that a pass allocates nothing for its weights.
 _ONES = np.ones(2**17)
 _ONES.flags.writeable = False
 
@@ -76,6 +77,10 @@ class Batch:
 
     def with_block(self, block: Block) -> Batch:
         return Batch(block, self.start, self.labels, self.given_weights, self.offset, self.groups)
+
+    def select(self, terms: Ints) -> Batch:
+        """The same rows with some of the columns, given in rising order."""
+        return self.with_block(self.block.select(terms))
 
     def scaled(self, factors: Array) -> Batch:
         """The same rows, each with its weight multiplied."""

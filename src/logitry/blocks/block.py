@@ -93,10 +93,13 @@ class Block(ABC):
     def first_non_finite(self) -> tuple[int, int, float] | None:
         """The row, term and value of a NaN or an infinity, if there is one."""
 
+    def affine(self, coef: Floats) -> Array:
+        """coef·[1, X]ᵀ: as `times`, for coefficients that start with an intercept."""
+        return self.times(coef[:, 1:]) + self.put(coef[:, :1])
+
     def bordered_times(self, values: Array) -> Floats:
-        """values·[1, X]."""
-        totals = to_host(namespace(values).sum(values, axis=1, keepdims=True))
-        return np.concatenate([totals, self.transposed_times(values)], axis=1)
+        """values·[1, X]: as `transposed_times`, with the intercept's column first."""
+        return np.concatenate([totals(values), self.transposed_times(values)], axis=1)
 
     def bordered_grams(self, weights: Array, *, rough: bool = False) -> Floats:
         """The Gram matrices of [1, X]."""
@@ -121,3 +124,8 @@ class Block(ABC):
     def fused(self, coef: Floats) -> Fused | None:
         """None unless a compiled kernel serves this block and is worth loading."""
         return None
+
+
+def totals(values: Array) -> Floats:
+    """values·1: from m × rows to m × 1."""
+    return to_host(namespace(values).sum(values, axis=1, keepdims=True))

@@ -74,9 +74,9 @@ def means_and_scatter(block: Block, classes: Classes, form: Form) -> tuple[Float
         return _of_sparse_or_coded(block, classes, form)
     if isinstance(block, CompiledBlock) and block.x.size:
         means, squares = _compiled_squares(block, classes)
-        return means, squares if form == "diagonal" else _compiled_grams(
-            block, classes, means, form
-        )
+        if form == "diagonal":
+            return means, squares
+        return means, _compiled_grams(block, classes, means, form)
     return _of_any_array(block, classes, form)
 
 

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints
+from logitry.arrays import Floats, Ints, diagonal_view
 from logitry.blocks.block import Block, ColumnSummary, Fused
 from logitry.blocks.compiled import CompiledBlock
 from logitry.blocks.dense import DenseBlock
@@ -28,7 +28,7 @@ class Coding:
     number_terms: Ints
     dummy_terms: Ints
     dummy_slots: Ints
-    unseen_slots: Ints
+    unseen_slots: Ints  # for each dummy, its category's
     dummy_shares: Floats
 
     @classmethod
@@ -51,10 +51,14 @@ class Coding:
             shares += levels[1:]
             first_slots.append(first + len(levels) + 1)
             n_terms += n_dummies
-        a, b, c, d, e = (
-            np.array(at, np.intp) for at in (first_slots, numbers, terms, slots, unseen)
+        return cls(
+            first_slots=np.array(first_slots, np.intp),
+            number_terms=np.array(numbers, np.intp),
+            dummy_terms=np.array(terms, np.intp),
+            dummy_slots=np.array(slots, np.intp),
+            unseen_slots=np.array(unseen, np.intp),
+            dummy_shares=np.array(shares, np.float64),
         )
-        return cls(a, b, c, d, e, np.array(shares, np.float64))
 
     @property
     def n_slots(self) -> int:
@@ -135,7 +139,7 @@ class CodedBlock(Block):
         for gram, row, corner in zip(grams, weights, among_numbers, strict=True):
             by_slot, by_number = self._slot_products(row, numbers)
             # Halving the diagonal lets the triangle and its mirror add up to the whole.
-            by_slot.flat[:: coding.n_slots + 1] /= 2
+            diagonal_view(by_slot)[:] /= 2
             triangle = coding.by_dummy(coding.by_dummy(by_slot).T)
             across = coding.by_dummy(by_number.T)
             gram[coding.number_terms] = coding.joined(corner, across)

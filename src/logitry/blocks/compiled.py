@@ -8,12 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from logitry.arrays import Floats
+from logitry.arrays import Floats, slices
 from logitry.blocks.block import Block, ColumnSummary, Fused
-from logitry.blocks.dense import DenseBlock
+from logitry.blocks.dense import DenseBlock, suits_pair_products
 
 # From so many terms up, a tile of whole rows that stays cached has too few rows to be quick.
 _WIDE = 1000
+_CACHED_CELLS = 2**16
 
 
 def numpy_block(x: NDArray[Any], *, compiled: bool) -> DenseBlock:
@@ -41,11 +42,11 @@ class CompiledBlock(DenseBlock):
             return super().transposed_times(values)
         flat, stride, by_rows = self.flattened()
         if not by_rows:
-            step = max(2**16 // max(n_rows, 1), 8)
-            slabs = (slice(start, start + step) for start in range(0, n_terms, step))
+            slabs = slices(n_terms, max(_CACHED_CELLS // max(n_rows, 1), 8))
             return np.hstack([values @ (self.x[:, slab] - self.centre[slab]) for slab in slabs])
         from logitry.kernels.panels import add_centred_combinations
 
+        # The kernel works on three rows of values, and four of X, at a time.
         padded = np.pad(values, [(0, -count % 3), (0, -n_rows % 4)]).copy()
         sums = np.zeros((len(padded), n_terms))
         add_centred_combinations(padded, flat, stride, n_rows, np.array(self.centre), sums)
@@ -65,15 +66,16 @@ class CompiledBlock(DenseBlock):
         n_rows, n_terms = self.shape
         centre = np.zeros((1, n_terms)) if self.centre is None else np.array(self.centre)[None]
         # Each tile costs a pass over the result too, so it must be the larger of the two.
-        step = max(min(max(2**16 // (1 + n_terms), 2 * n_terms), n_rows), 1)
+        step = max(min(max(_CACHED_CELLS // (1 + n_terms), 2 * n_terms), n_rows), 1)
         buffer: NDArray[Any] = np.empty(step * (2 + n_terms), np.float32 if rough else np.float64)
         one_class = np.zeros(step, np.int32)
         grams = np.zeros((len(weights), 1 + n_terms, 1 + n_terms))
         for gram, row in zip(grams, weights, strict=True):
             weighted = np.flatnonzero(row)
-            for start in range(0, len(weighted), step):
-                rows = weighted[start : start + step]
+            for some in slices(len(weighted), step):
+                rows = weighted[some]
                 roots = np.sqrt(row[rows])
+                # The tile is √w·[1, X]. The kernel fills a view that starts one column into it.
                 shape = (len(rows), 1 + n_terms) if by_rows else (1 + n_terms, len(rows))
                 size, border = len(rows) * (1 + n_terms), 1 if by_rows else len(rows)
                 terms = buffer[border : border + size].reshape(shape)
@@ -89,8 +91,8 @@ class CompiledBlock(DenseBlock):
         return self.centre is None and self.x.dtype == np.float64
 
     def _has_many_pairs(self, weights: Floats) -> bool:
-        """Whether one product with all pairs of columns beats a Gram matrix for each weight."""
-        return self.shape[1] < 32 and len(weights) > max(2, self.shape[1] // 4)
+        """On wider rows, gathering them for each weight in turn is quicker even so."""
+        return self.shape[1] < 32 and suits_pair_products(len(weights), self.shape[1])
 
     def summarise(self, weights: Floats) -> ColumnSummary:
         from logitry.kernels.compiler import read_only
@@ -119,14 +121,18 @@ class CompiledBlock(DenseBlock):
             gradient = np.zeros(coef.shape)
             shared = flat, stride, centre, np.array(coef, order="C"), gradient
             if by_rows:
-                layout, tile_rows = RowMajor(*shared), _fitting(2**11, n_terms, 8, 128)
+                layout, tile_rows = RowMajor(*shared), _tile_rows(2**11, n_terms, 8, 128)
             else:
-                layout, tile_rows = ColumnMajor(*shared), _fitting(2**16, n_terms, 128, 2048)
+                layout, tile_rows = (
+                    ColumnMajor(*shared),
+                    _tile_rows(_CACHED_CELLS, n_terms, 128, 2048),
+                )
             return Fused(layout, tile_rows, lambda: gradient)
+        # Rounded up to whole panels of the kernel's, and whole vectors of the processor's.
         height, width = n_scores + -n_scores % 3, n_terms + -n_terms % 8
         padded, gradient = np.zeros((2, height, width))
         padded[:n_scores, :n_terms] = coef
-        tile_rows = _fitting(2**12, width, 32, 256) if by_rows else 256
+        tile_rows = _tile_rows(2**12, width, 32, 256) if by_rows else 256
         buffer = np.zeros((tile_rows, width) if by_rows else (width, tile_rows))
         scratch = np.zeros((height, tile_rows))
         layout = Buffered(flat, stride, by_rows, centre, padded, gradient, buffer, scratch)
@@ -149,6 +155,6 @@ class CompiledBlock(DenseBlock):
         return flat, down if by_rows else across, by_rows
 
 
-def _fitting(cells: int, n_terms: int, least: int, most: int) -> int:
+def _tile_rows(cells: int, n_terms: int, least: int, most: int) -> int:
     """The rows in a tile of about so many cells: a multiple of eight."""
     return min(max(cells // max(n_terms, 1) // 8 * 8, least), most)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, Ints, beside, namespace, to_host
+from logitry.arrays import Array, Floats, Ints, beside, namespace, slices, to_host
 from logitry.blocks.block import Block, ColumnSummary
 from logitry.blocks.shifted import Shifted
 
@@ -47,7 +47,7 @@ class DenseBlock(Block):
 
     def grams(self, weights: Array, *, rough: bool = False) -> Floats:
         xp, (count, _), n_terms = namespace(self.x), weights.shape, self.shape[1]
-        if count > max(2, n_terms // 4):
+        if suits_pair_products(count, n_terms):
             return self._many_grams(weights)
         narrow = rough and n_terms > 32
         roots = xp.astype(xp.sqrt(weights), xp.float32) if narrow else xp.sqrt(weights)
@@ -189,9 +189,13 @@ class DenseBlock(Block):
         if n_rows <= step:
             yield slice(None), self.dense()
             return
-        for start in range(0, n_rows, step):
-            rows = slice(start, min(start + step, n_rows))
+        for rows in slices(n_rows, step):
             yield rows, self._widened(self.x[rows, :])
+
+
+def suits_pair_products(count: int, n_terms: int) -> bool:
+    """Whether one product with all pairs of columns beats so many products with the columns."""
+    return count > max(2, n_terms // 4)
 
 
 @lru_cache(maxsize=4)

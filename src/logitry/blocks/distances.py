@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, Ints, Mask, namespace
+from logitry.arrays import Array, Floats, Ints, Mask, namespace, slices
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import CompiledBlock
-from logitry.blocks.dense import DenseBlock
+from logitry.blocks.dense import DEVICE_CELLS, DenseBlock
 
 _TILE_CELLS = 2**16
 # Past this many SDs from zero, expanding (x - mean)² would lose too many digits.
@@ -162,8 +162,8 @@ def _gaps(tile: Block, means: Array) -> Array:
 def _by_tiles(block: Block, cells_a_row: int, work: Callable[[Block], Array]) -> Array:
     """Work on so few rows at once that its temporaries stay small."""
     n_rows, is_host = block.shape[0], isinstance(getattr(block, "x", np.empty(0)), np.ndarray)
-    step = max((_TILE_CELLS if is_host else 2**25) // max(cells_a_row, 1), 128)
+    step = max((_TILE_CELLS if is_host else DEVICE_CELLS) // max(cells_a_row, 1), 128)
     if n_rows <= step:
         return work(block)
-    parts = [work(block.take(slice(i, min(i + step, n_rows)))) for i in range(0, n_rows, step)]
+    parts = [work(block.take(rows)) for rows in slices(n_rows, step)]
     return namespace(parts[0]).concat(parts, axis=1)

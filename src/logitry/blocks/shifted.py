@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, Ints, namespace, to_host
-from logitry.blocks.block import Block, ColumnSummary, Fused
+from logitry.arrays import Array, Floats, Ints
+from logitry.blocks.block import Block, ColumnSummary, Fused, totals
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,7 +31,7 @@ class Shifted(Block):
         return self.inner.times(coef) - self.put((coef @ self.centre)[:, None])
 
     def transposed_times(self, values: Array) -> Floats:
-        return self.inner.transposed_times(values) - _totals(values) * self.centre
+        return self.inner.transposed_times(values) - totals(values) * self.centre
 
     def grams(self, weights: Array, *, rough: bool = False) -> Floats:
         return self.bordered_grams(weights)[:, 1:, 1:]
@@ -39,13 +39,14 @@ class Shifted(Block):
     def bordered_grams(self, weights: Array, *, rough: bool = False) -> Floats:
         grams, centre = self.inner.bordered_grams(weights), np.append(0.0, self.centre)
         for gram in grams:
+            # With s the sums and w their weight, G - s·cᵀ - c·sᵀ + w·c·cᵀ as one update of rank 2.
             half = gram[0] - gram[0, 0] * centre / 2
             gram -= np.column_stack([half, centre]) @ np.vstack([centre, half])
         return grams
 
     def powers(self, weights: Array) -> tuple[Floats, Floats]:
         sums, squares = self.inner.powers(weights)
-        centred = sums - _totals(weights) * self.centre
+        centred = sums - totals(weights) * self.centre
         return centred, np.maximum(squares - (sums + centred) * self.centre, 0.0)
 
     def summarise(self, weights: Array) -> ColumnSummary:
@@ -80,7 +81,3 @@ class Shifted(Block):
     def fused(self, coef: Floats) -> Fused | None:
         fused = self.inner.fused(coef)
         return fused and fused._replace(centre=self.centre)
-
-
-def _totals(values: Array) -> Floats:
-    return to_host(namespace(values).sum(values, axis=1, keepdims=True))

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from logitry.arrays import Floats, Ints
+from logitry.arrays import Floats, Ints, slices
 from logitry.blocks.block import Block, ColumnSummary, Fused
 from logitry.blocks.dense import DenseBlock
 from logitry.blocks.shifted import Shifted
 
 # Past this many SDs from zero, centring by algebra would lose too many digits.
 _FAR = 100
+_TILE_ROWS = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,8 +59,7 @@ class SparseBlock(Block):
                 (columns @ weighted).toarray(out=gram)
             return grams
         step = max(2**20 // max(n_terms, 1), n_terms)
-        for start in range(0, n_rows, step):
-            rows = slice(start, start + step)
+        for rows in slices(n_rows, step):
             grams += DenseBlock(self.take(rows).dense()).grams(weights[:, rows], rough=rough)
         return grams
 
@@ -164,7 +164,7 @@ class SparseBlock(Block):
 
         gradient = np.zeros(coef.shape)
         layout = CompressedRows(*self._arrays(), np.array(coef), gradient)
-        return Fused(layout, 64, lambda: gradient)
+        return Fused(layout, _TILE_ROWS, lambda: gradient)
 
     def _arrays(self) -> tuple[NDArray[Any], Ints, Ints]:
         from logitry.kernels.compiler import read_only

@@ -6,8 +6,9 @@ of that is positive, so nothing cancels where a probability is near 1.
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.arrays import Array, Floats, namespace, slices, to_host
 from logitry.blocks.batch import Batch
+from logitry.blocks.block import totals
 from logitry.reductions.likelihood import probabilities
 
 _PAIR_WEIGHTS_AT_ONCE = 2**18
@@ -32,13 +33,12 @@ def pair_grams(batch: Batch, logits: Array, *, rough: bool = False) -> Floats:
     weighted = chances * batch.weights
     first, second = map(block.put, np.triu_indices(n_scores, 1))
     step = max(_PAIR_WEIGHTS_AT_ONCE // first.shape[0], 256)
-    total: Floats = np.zeros(())
-    for start in range(0, max(len(batch), 1), step):
-        rows = slice(start, min(start + step, len(batch)))
-        pairs = xp.take(weighted[:, rows], first, axis=0) * xp.take(
-            chances[:, rows], second, axis=0
-        )
-        total = total + block.take(rows).bordered_grams(pairs, rough=rough)
+    width = 1 + block.shape[1]
+    total = np.zeros((first.shape[0], width, width))
+    for rows in slices(len(batch), step):
+        pairs = xp.take(weighted[:, rows], first, axis=0)
+        pairs *= xp.take(chances[:, rows], second, axis=0)
+        total += block.take(rows).bordered_grams(pairs, rough=rough)
     return total
 
 
@@ -60,19 +60,18 @@ def assemble_hessian(grams: Floats, n_scores: int) -> Floats:
 def hessian_diagonal(batch: Batch, logits: Array) -> Floats:
     """Shaped like the coefficients."""
     weights = variances(logits) * batch.weights
-    totals = to_host(namespace(weights).sum(weights, axis=1, keepdims=True))
-    return np.concatenate([totals, batch.block.powers(weights)[1]], axis=1)
+    _, squares = batch.block.powers(weights)
+    return np.concatenate([totals(weights), squares], axis=1)
 
 
 def hessian_times(batch: Batch, logits: Array, direction: Floats) -> Floats:
     xp, block = namespace(logits), batch.block
-    change = block.times(direction[:, 1:]) + block.put(direction[:, :1])
+    change = block.affine(direction)
     if logits.shape[0] == 1:
         return block.bordered_times(change * variances(logits) * batch.weights)
     chances = probabilities(logits)
-    return block.bordered_times(
-        (change - xp.sum(chances * change, axis=0)) * chances * batch.weights
-    )
+    relative = change - xp.sum(chances * change, axis=0)
+    return block.bordered_times(relative * chances * batch.weights)
 
 
 def class_grams(batch: Batch, logits: Array, *, rough: bool) -> Floats:
@@ -80,10 +79,10 @@ def class_grams(batch: Batch, logits: Array, *, rough: bool) -> Floats:
     xp, weights = namespace(logits), variances(logits) * batch.weights
     # A row under half the mean weight is kept now and then, and counts for those left out.
     least = xp.sum(weights, axis=1, keepdims=True) / (2 * max(len(batch), 1)) + 1e-300
-    tickets = xp.floor(
-        xp.cumulative_sum(xp.minimum(weights, least) / least, axis=1, include_initial=True)
-    )
-    thinned = xp.where(tickets[:, 1:] > tickets[:, :-1], xp.maximum(weights, least), 0.0)
+    chances = xp.minimum(weights, least) / least
+    # No dice: a row is kept where the running total of the chances passes a whole number.
+    n_kept = xp.floor(xp.cumulative_sum(chances, axis=1, include_initial=True))
+    thinned = xp.where(n_kept[:, 1:] > n_kept[:, :-1], xp.maximum(weights, least), 0.0)
     return batch.block.bordered_grams(thinned, rough=rough)
 
 

@@ -16,7 +16,7 @@ from logitry.blocks.block import Fused
 
 def linear_logits(batch: Batch, coef: Floats) -> Array:
     """Scores × rows, with the offset."""
-    logits = batch.block.times(coef[:, 1:]) + batch.block.put(coef[:, :1])
+    logits = batch.block.affine(coef)
     return logits if batch.offset is None else logits + batch.offset
 
 

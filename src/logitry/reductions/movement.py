@@ -20,7 +20,7 @@ class Movement:
     def of(cls, batch: Batch, step: Floats) -> Movement:
         if not len(batch):
             return cls(0.0, 0.0)
-        change = batch.block.times(step[:, 1:]) + batch.block.put(step[:, :1])
+        change = batch.block.affine(step)
         xp = namespace(change)
         if len(step) == 1:
             change = xp.where(batch.labels == 1, change, -change)

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, Ints, namespace, to_host
+from logitry.arrays import Array, Floats, Ints, namespace, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError, counted
 from logitry.reductions.likelihood import linear_logits, losses_and_residuals
@@ -28,6 +28,7 @@ def score_gram(batch: Batch, coef: Floats) -> Floats:
         return only
     residuals = residuals * namespace(residuals).sqrt(batch.weights)
     total = np.zeros((coef.size, coef.size))
+    # The result is added to once a run, so a run has about four rows to each coefficient.
     for rows in runs(batch.block, 1 + 2**15 // (4 * coef.size)):
         scores = _scores(residuals[:, rows], bordered(batch.block.take(rows)))
         total += to_host(scores @ scores.T)
@@ -58,8 +59,7 @@ class ClusterScores:
         residuals, block = to_host(residuals * batch.weights)[:, used], batch.block
         block = block if len(used) == len(batch) else block.take(used)
         sums, step = _zeros(len(present), coef.size), max(_DENSE_CELLS // coef.size, 256)
-        for start in range(0, len(used), step):
-            rows = slice(start, min(start + step, len(used)))
+        for rows in slices(len(used), step):
             touched, own = _renumbered(places[rows])
             sums[touched] += _by_cluster(own, residuals[:, rows], to_host(block.take(rows).dense()))
         return cls((([clusters.values[code] for code in present.tolist()], sums),))

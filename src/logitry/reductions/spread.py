@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.arrays import Array, Floats, namespace, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.blocks.compiled import CompiledBlock
 from logitry.reductions.moments import Moments
@@ -31,10 +31,12 @@ class Spread:
     def of(cls, batch: Batch) -> Spread:
         with np.errstate(invalid="ignore", over="ignore"):
             table = _quickly(batch)
-            sd, span = table[2], table[4] - table[3]
+            _, _, sd, low, high = table
+            span = high - low
             is_plain = np.isfinite(sd) & (span < _WIDEST) & ((span > _NARROWEST) | (span <= 0))
             terms, step = np.flatnonzero(~is_plain), max(_CELLS_AT_ONCE // max(len(batch), 1), 1)
-            for some in (terms[start : start + step] for start in range(0, len(terms), step)):
+            for run in slices(len(terms), step):
+                some = terms[run]
                 table[:, some] = _with_care(batch.block.select(some).dense(), batch.weights)
         return cls(*table)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logitry.arrays import Array, Floats, namespace, to_host
+from logitry.arrays import Array, Floats, namespace, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
-from logitry.blocks.dense import DEVICE_CELLS, DenseBlock, upper_triangle
+from logitry.blocks.dense import DEVICE_CELLS, DenseBlock, suits_pair_products, upper_triangle
 from logitry.reductions.likelihood import Slope, linear_logits
 
 _CACHED_CELLS = 2**15
@@ -19,11 +19,11 @@ def runs(block: Block, cells_to_a_row: int, least: int = 256) -> Iterator[slice]
     """Few enough rows at a time for the work on them to stay in the cache."""
     is_here = isinstance(block.put(np.zeros(0)), np.ndarray)
     step = max((_CACHED_CELLS if is_here else DEVICE_CELLS // 8) // cells_to_a_row, least)
-    n_rows = block.shape[0]
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+    return slices(block.shape[0], step)
 
 
 def tiles(batch: Batch, cells_to_a_row: int, least: int = 256) -> Iterator[Batch]:
+    """The batch, cut into such runs."""
     assert batch.labels is not None
     weights = batch.weights
     for rows in runs(batch.block, cells_to_a_row, least):
@@ -72,9 +72,8 @@ def quadratic_forms(block: Block, matrices: Floats) -> Array:
     """xᵀ·M·x as matrices × rows, where x is a row with a 1 before it. Mind the block's size."""
     x = bordered(block)
     xp, (count, width, _) = namespace(x), matrices.shape
-    if count <= max(2, width // 4):
-        products = (block.times(each[:, 1:]) + block.put(each[:, :1]) for each in matrices)
-        return xp.stack([xp.sum(product * x, axis=0) for product in products])
+    if not suits_pair_products(count, width):
+        return xp.stack([xp.sum(block.affine(each) * x, axis=0) for each in matrices])
     first, second = upper_triangle(width)
     upper = block.put(matrices[:, first, second] + matrices[:, second, first] * (first < second))
     return xp.concat([upper @ pairs for _, pairs in DenseBlock(x.T).pair_products()], axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from logitry.arrays import Floats, Ints, Mask
+from logitry.arrays import Floats, Ints, Mask, diagonal_view
 from logitry.solvers.quadratic import Matrix
 from logitry.threads import serial_blas
 
@@ -78,7 +78,7 @@ class Factored(Matrix):
         if len(self._learnt.signs):
             vectors = self._learnt.vectors[:, face]
             part += (vectors.T * self._learnt.signs) @ vectors
-        diagonal, extra = part.reshape(-1)[:: len(part) + 1], self._least_pivot**2
+        diagonal, extra = diagonal_view(part), self._least_pivot**2
         while (factor := self._factor_of(part)) is None:
             diagonal += extra * self._matrix.diagonal()[face]
             extra *= 10

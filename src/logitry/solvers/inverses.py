@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints
+from logitry.arrays import Floats, Ints, diagonal_view
 from logitry.solvers.objective import Inverse
 from logitry.threads import serial_blas
 
@@ -25,7 +25,7 @@ class Cholesky(Inverse):
     def __init__(
         self, hessian: Floats, rounding: float = 1e-16, beside: Floats | None = None
     ) -> None:
-        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
+        diagonal = diagonal_view(hessian)
         np.maximum(diagonal, 1e-200, out=diagonal)
         noise, sizes = 1e3 * rounding, diagonal if beside is None else np.maximum(beside, 1e-200)
         while (factor := _factored(hessian, 0.0 if self.is_singular else noise * sizes)) is None:

@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from logitry.arrays import Floats, Mask
+from logitry.arrays import Floats, Mask, diagonal_view
 from logitry.solvers.penalty import ElasticNet
 
 # A coefficient leaves zero only if its slope beats the penalty by more than rounding.
@@ -81,7 +81,7 @@ class Matrix(Quadratic):
 
     def __init__(self, matrix: Floats, rounding: float) -> None:
         self._matrix = matrix
-        diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
+        diagonal = diagonal_view(matrix)
         # Damping gives every face a solution, and leaves the optimum where it is.
         np.maximum(diagonal * (1 + 1e-11 + 10 * rounding), 1e-30, out=diagonal)
 
@@ -105,7 +105,7 @@ class Matrix(Quadratic):
 
     def _among(self, face: Mask, ridge: Floats) -> Floats:
         part = self._matrix.compress(face, axis=0).compress(face, axis=1)
-        part.reshape(-1)[:: len(part) + 1] += ridge[face]
+        diagonal_view(part)[:] += ridge[face]
         return part
 
 

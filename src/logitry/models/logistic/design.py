@@ -60,7 +60,7 @@ class Design:
         """Takes one pass."""
         batches = weighted_by_class(dataset.batches, class_factors)
         fold = dataset.fold if class_factors is None else batches.fold
-        moments, costs = fold(_first_look, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]))
+        moments, costs = fold(_first_look, merged_pairs)
         class_weights = np.array(dataset.census.class_weights)
         if class_factors is not None:
             class_weights *= class_factors
@@ -70,7 +70,7 @@ class Design:
         scale = sd if fit_intercept else np.hypot(sd, moments.mean)
         inverse_scale = np.append(float(fit_intercept), _inverted(dataset, moments, centre, scale))
         batches = batches.map(partial(_centred, centre, scale))
-        if not dataset.encoder.compiled:
+        if not dataset.encoder.compiled:  # kernels centre as they read, but NumPy needs a copy
             batches = batches.keep()
         rows = Rows(batches, dataset.census.n_used, moments.weight, *costs.tolist())
         if len(centre) > _FEWEST_LEVELS and dataset.schema.categories:
@@ -97,6 +97,12 @@ class Design:
         """The sum of the weights, once any that average under 1 are scaled up to average 1."""
         return max(self.rows.weight, self.rows.count)
 
+    @property
+    def farthest(self) -> Floats:
+        """How far each term's most extreme value lies from its centre, in solver units."""
+        distance = np.maximum(self.moments.high - self.centre, self.centre - self.moments.low)
+        return distance * self.inverse_scale[1:]
+
     def in_user_units(self, coef: Floats) -> Floats:
         """Works on the last axis, so on a whole path too."""
         coef = coef * self.inverse_scale
@@ -110,6 +116,11 @@ class Design:
     def penalty_scale(self, standardize: bool) -> Floats:
         """What turns each term's coefficient, in solver units, into the one that is penalised."""
         return self.inverse_scale[1:] * (self.moments.sd if standardize else 1.0)
+
+
+def merged_pairs(left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:
+    """The merge for work that gives two reductions at once."""
+    return merged(left[0], right[0]), merged(left[1], right[1])
 
 
 def weighted_by_class(batches: Table[Batch], factors: Floats | None) -> Table[Batch]:

@@ -11,7 +11,7 @@ import numpy as np
 from logitry.arrays import Floats, namespace
 from logitry.blocks.batch import Batch
 from logitry.errors import InputError
-from logitry.models.logistic.design import Design
+from logitry.models.logistic.design import Design, merged_pairs
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
 from logitry.models.logistic.redundancy import aliased_terms
 from logitry.models.logistic.sampling import draw_sample
@@ -41,9 +41,7 @@ class FirthLoss:
         """Values, gradients and covariances of candidates × (1 + terms), in two passes for all."""
         rows, scale = self.loss.rows, self.loss.inverse_scale
         coefs, scales = coefs * scale, np.outer(scale, scale)
-        losses, grams = rows.fold(
-            partial(_losses_and_grams, coefs), lambda a, b: (a[0] + b[0], a[1] + b[1])
-        )
+        losses, grams = rows.fold(partial(_losses_and_grams, coefs), merged_pairs)
         hessians = grams * (scales / rows.weight) + np.diag(scale == 0)
         with np.errstate(divide="ignore"):
             signs, log_determinants = np.linalg.slogdet(hessians)
@@ -101,10 +99,8 @@ def fit_firth(design: Design, stop: Stop) -> Fit:
 
 def _has_outliers(design: Design) -> bool:
     """One row that holds much of a column's spread can give the penalty a second peak."""
-    moments = design.moments
-    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
-    shares = (farthest * design.inverse_scale[1:]) ** 2 / design.rows.count
-    return bool((shares[~moments.is_two_valued] > 0.25).any())
+    shares = design.farthest**2 / design.rows.count
+    return bool((shares[~design.moments.is_two_valued] > 0.25).any())
 
 
 def _tiles(batch: Batch, coefs: Floats) -> Iterator[Batch]:

@@ -88,7 +88,7 @@ def _fit_free_terms(dataset: Dataset, design: Design, free: Mask, stop: Stop) ->
     *summaries, centre, spread = (values[terms] for values in each)
     moments = Moments(of_all.weight, *summaries)
     narrow = Design(part.rows, moments, design.class_weights, centre, spread, scale[columns])
-    batches = dataset.batches.map(lambda batch: batch.with_block(batch.block.select(terms)))
+    batches = dataset.batches.map(lambda batch: batch.select(terms))
     fit = fit_smooth(dataset.with_batches(batches), narrow, part, stop)
 
     scale, prior = scale.copy(), np.zeros_like(scale)

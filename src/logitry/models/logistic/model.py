@@ -52,7 +52,7 @@ class LogisticModel(Classifier):
     tuning: Tuning | None = None  # where cross-validation chose the penalty
 
     def block_logits(self, block: Block) -> Array:
-        return block.times(self.coef[:, 1:]) + block.put(self.coef[:, :1])
+        return block.affine(self.coef)
 
     def linear_form(self) -> Floats:
         return self.coef

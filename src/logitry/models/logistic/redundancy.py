@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from logitry.arrays import Floats, Ints, Mask, to_host
+from logitry.arrays import Floats, Ints, Mask, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.models.aliasing import ALIASED_SQUARE, SUSPECT_SQUARE, ordered_cholesky
 from logitry.models.logistic.arrows import arrow_cost, arrows
@@ -51,8 +51,7 @@ def _by_gram(design: Design, terms: Ints, gram: Floats) -> Ints:
 def _gram_of_combinations(combinations: Floats, batch: Batch) -> Floats:
     total = np.zeros((len(combinations), len(combinations)))
     step = max(_CELLS_AT_ONCE // len(combinations), 1024)
-    for start in range(0, len(batch), step):
-        rows = slice(start, min(start + step, len(batch)))
+    for rows in slices(len(batch), step):
         values = batch.block.take(rows).times(combinations)
         total += to_host((values * batch.weights[rows]) @ values.T)
     return total

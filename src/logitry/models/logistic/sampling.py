@@ -28,10 +28,9 @@ def sample_size(design: Design) -> int:
 
 def rare_terms(design: Design) -> Mask:
     """Those whose spread lies in so few rows that a plain sample would misjudge it."""
-    moments = design.moments
-    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
-    rows_needed = np.where(moments.is_two_valued, 50, 4)
-    found: Mask = (farthest * design.inverse_scale[1:]) ** 2 * rows_needed > sample_size(design)
+    # A term's spread is at least that of count / farthest² rows, and the sample gets its share.
+    rows_needed = np.where(design.moments.is_two_valued, 50, 4)
+    found: Mask = design.farthest**2 * rows_needed > sample_size(design)
     return found
 
 

@@ -45,7 +45,7 @@ class ClassRanges:
 
     @classmethod
     def _of_batch(cls, n_classes: int, terms: Ints | None, batch: Batch) -> ClassRanges:
-        batch = batch if terms is None else batch.with_block(batch.block.select(terms))
+        batch = batch if terms is None else batch.select(terms)
         xp = namespace(batch.labels)
         each = [
             Moments.of(batch.scaled(xp.astype(batch.labels == label, xp.float64)))
@@ -79,9 +79,9 @@ def lone_separators(dataset: Dataset, design: Design, among: Mask) -> Mask:
 def runaway_terms(design: Design, free: Mask, diverged: Solution, gram: Floats | None) -> Mask:
     """The free terms that a solver was taking to infinity when it gave up."""
     assert diverged.step is not None
-    moments, inverse = design.moments, diverged.inverse
-    farthest = np.maximum(moments.high - design.centre, design.centre - moments.low)
-    effects = np.abs(diverged.step[:, 1:]).max(axis=0) * design.inverse_scale[1:] * farthest * free
+    inverse = diverged.inverse
+    # The most that each term's part of the last step changes any row's log-odds.
+    effects = np.abs(diverged.step[:, 1:]).max(axis=0) * design.farthest * free
     if not (isinstance(inverse, Cholesky) and inverse.is_singular and gram is not None):
         return effects >= 1e-4 * min(effects.max(), 1.0)
     # Rounding has cut the step short, but the terms' variances show how far it would have gone.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitry.arrays import Floats, namespace
+from logitry.arrays import Floats, diagonal_view, namespace
 from logitry.blocks.batch import Batch
 from logitry.models.logistic.design import Design, Rows
 from logitry.models.logistic.objective import LogLoss
@@ -60,7 +60,7 @@ def _discriminant(sketch: Sketch, shares: Floats, objective: LogLoss) -> Floats:
     means = sketch.class_sums * used / shares[:, None]
     total = sketch.gram * used * used[:, None]
     typical_curvature = (1 - shares @ shares) / max(objective.n_scores - 1, 2)
-    total.reshape(-1)[:: len(total) + 1] += objective.ridge[1:] / typical_curvature + 1e-9
+    diagonal_view(total)[:] += objective.ridge[1:] / typical_curvature + 1e-9
     # The covariance within classes is the total less a term of low rank: Woodbury's identity.
     slopes = np.linalg.solve(total, means.T).T
     explained = slopes @ means.T * shares

@@ -94,15 +94,11 @@ def select_terms(loss: LogLoss, columns: Ints) -> LogLoss:
 
 
 def select_rows(rows: Rows, terms: Ints) -> Rows:
-    batches = rows.batches.map(partial(_selected, terms)).keep()
+    batches = rows.batches.map(partial(Batch.select, terms=terms)).keep()
     product_cost, gram_cost = batches.fold(lambda batch: np.array(batch.block.costs))
     if product_cost < _GATHERED_COST:
         batches = gathered(batches, math.inf)
     return Rows(batches, rows.count, rows.weight, product_cost, gram_cost)
-
-
-def _selected(terms: Ints, batch: Batch) -> Batch:
-    return batch.with_block(batch.block.select(terms))
 
 
 def _suits_columns(loss: LogLoss) -> bool:
