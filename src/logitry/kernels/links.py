@@ -25,12 +25,14 @@ def exp_of_negative(x: float) -> float:
     value = 0.0
     for term in _EXP_SERIES:
         value = value * rest + term
+    # 2**doublings, written straight into a float's exponent.
     return value * float_from_bits((np.int64(np.int32(doublings)) + 1023) << 52)
 
 
 @kernel(fastmath={"contract"})
 def log1p_of_fraction(x: float) -> float:
     """log(1 + x) for 0 <= x <= 1, to rounding, as 2 atanh(x / (2 + x))."""
+    # Above √2 the series is slow, so take the log of (1 + x) / 2, and add log 2.
     halved = x > math.sqrt(2) - 1
     ratio = (x - 1.0 if halved else x) / (x + 3.0 if halved else x + 2.0)
     square = ratio * ratio if x > 1e-100 else 0.0  # subnormal numbers are slow
@@ -53,10 +55,10 @@ def sigmoid_residuals(logits: Floats, labels: Ints, weights: Floats, losses: Flo
     """Overwrite the logits with weighted residuals, and fill in the weighted losses."""
     for i in range(len(labels)):
         sign = 1.0 - 2.0 * labels[i]
-        against = sign * logits[0, i]
+        against = sign * logits[i]
         odds = exp_of_negative(-abs(against))
         losses[i] = weights[i] * (max(against, 0.0) + log1p_of_fraction(odds))
-        logits[0, i] = weights[i] * sign * (1.0 if against > 0 else odds) / (1.0 + odds)
+        logits[i] = weights[i] * sign * (1.0 if against > 0 else odds) / (1.0 + odds)
 
 
 @kernel()
@@ -67,7 +69,7 @@ def softmax_residuals(
     count, largest, own, others = len(labels), scratch[0], scratch[1], scratch[2]
     for i in range(count):
         largest[i] = logits[labels[i], i]
-        losses[i], others[i] = largest[i], 0.0
+        losses[i], others[i] = largest[i], 0.0  # until the end, `losses` holds the own logit
     for k in range(len(logits)):
         for i in range(count):
             largest[i] = max(largest[i], logits[k, i])

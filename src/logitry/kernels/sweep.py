@@ -13,26 +13,32 @@ from logitry.kernels.links import sigmoid_residuals, softmax_residuals, total
 def sweep(
     layout: Any,
     tile_rows: int,
-    intercept: Floats,
+    intercepts: Floats,
     labels: Ints,
     weights: Floats,
     offset: Floats | None,
-) -> tuple[float, Floats]:
-    """The summed loss and the intercept's gradient. The rest is added to the layout's gradient."""
-    scores = len(intercept)
-    gradient = np.zeros(scores)
-    loss = _sweep(
+    *,
+    is_softmax: bool,
+) -> tuple[Floats, Floats]:
+    """Each model's summed loss, and the intercepts' gradient. The rest is added to the layout's.
+
+    The layout's scores are the classes of one softmax model, or else a binary model each.
+    """
+    scores = len(intercepts)
+    losses, gradient = np.zeros(1 if is_softmax else scores), np.zeros(scores)
+    _sweep(
         layout,
-        np.array(intercept),
+        np.array(intercepts),
         read_only(labels),
         read_only(weights),
         read_only(np.empty((0, 0)) if offset is None else offset),
         np.zeros((scores, tile_rows)),
         np.empty(tile_rows),
-        np.empty((3, tile_rows)) if scores > 1 else None,
+        np.empty((3, tile_rows)) if is_softmax else None,
+        losses,
         gradient,
     )
-    return loss, gradient
+    return losses, gradient
 
 
 @kernel()
@@ -53,37 +59,40 @@ def multiply_all(layout: Any, tile: Floats, logits: Floats) -> None:
 @kernel()
 def _sweep(
     layout: Any,
-    intercept: Floats,
+    intercepts: Floats,
     labels: Ints,
     weights: Floats,
     offset: Floats,
     tile: Floats,
-    losses: Floats,
+    row_losses: Floats,
     softmax_scratch: Floats | None,
+    losses: Floats,
     gradient: Floats,
-) -> float:
+) -> None:
+    """Numba compiles it apart for a scratch of None, so binary fits never compile softmax."""
     scores, width = tile.shape
-    loss = 0.0
     for start in range(0, len(labels), width):
         count = min(width, len(labels) - start)
         for k in range(scores):
             for i in range(count):
-                tile[k, i] = intercept[k]
-        for k in range(len(offset)):
+                tile[k, i] = intercepts[k]
+        for k in range(scores if len(offset) else 0):
+            own = 0 if softmax_scratch is None else k  # binary models share one offset
             for i in range(count):
-                tile[k, i] += offset[k, start + i]
+                tile[k, i] += offset[own, start + i]
         multiply(layout, start, count, tile)
 
         tile_labels, tile_weights = labels[start : start + count], weights[start : start + count]
         if softmax_scratch is None:
-            sigmoid_residuals(tile, tile_labels, tile_weights, losses)
+            for k in range(scores):
+                sigmoid_residuals(tile[k], tile_labels, tile_weights, row_losses)
+                losses[k] += total(row_losses, count)
         else:
-            softmax_residuals(tile, tile_labels, tile_weights, losses, softmax_scratch)
-        loss += total(losses, count)
+            softmax_residuals(tile, tile_labels, tile_weights, row_losses, softmax_scratch)
+            losses[0] += total(row_losses, count)
 
         for k in range(scores):
             for i in range(count, width):
                 tile[k, i] = 0.0
             gradient[k] += total(tile[k], count)
         accumulate(layout, start, count, tile)
-    return loss

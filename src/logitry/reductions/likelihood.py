@@ -56,13 +56,25 @@ def indicators(batch: Batch, n_classes: int) -> Array:
     return batch.labels == batch.block.put(np.arange(n_classes, dtype=np.int32)[:, None])
 
 
+def label_signs(batch: Batch) -> Array:
+    """-1 for an event and 1 for the rest: times a logit, the log-odds against the row's class."""
+    xp = namespace(batch.labels)
+    return 1.0 - 2.0 * xp.astype(batch.labels, xp.float64)
+
+
+def softplus(against: Array) -> Array:
+    """log(1 + exp(x)): the loss of a row that has the log-odds x against its class."""
+    xp = namespace(against)
+    return xp.maximum(against, xp.zeros_like(against)) + xp.log1p(xp.exp(-xp.abs(against)))
+
+
 def losses_and_residuals(batch: Batch, logits: Array) -> tuple[Array, Array]:
     """Each row's loss, and its derivative p - y by each score. Neither is weighted."""
     xp = namespace(logits)
     if logits.shape[0] == 1:
-        sign = 1.0 - 2.0 * xp.astype(batch.labels, xp.float64)
+        sign = label_signs(batch)
         against = sign * logits[0, :]
-        losses = xp.maximum(against, xp.zeros_like(against)) + xp.log1p(xp.exp(-xp.abs(against)))
+        losses = softplus(against)
         return losses, (sign * xp.exp(against - losses))[None, :]
     logs, own = log_probabilities(logits), indicators(batch, logits.shape[0])
     losses = -xp.sum(xp.where(own, logs, 0.0), axis=0)
@@ -79,29 +91,28 @@ class Slope:
     @classmethod
     def of(cls, batch: Batch, coef: Floats) -> Slope:
         if fused := batch.block.fused(coef[:, 1:]):
-            return cls._swept(batch, coef, fused)
-        return cls.at(batch, linear_logits(batch, coef))
-
-    @classmethod
-    def at(cls, batch: Batch, logits: Array) -> Slope:
-        losses, residuals = losses_and_residuals(batch, logits)
+            [loss], gradient = swept(batch, coef, fused, is_softmax=len(coef) > 1)
+            return cls(float(loss), gradient)
+        losses, residuals = losses_and_residuals(batch, linear_logits(batch, coef))
         weights = batch.weights
         return cls(float(losses @ weights), batch.block.bordered_times(residuals * weights))
 
-    @classmethod
-    def _swept(cls, batch: Batch, coef: Floats, fused: Fused) -> Slope:
-        from logitry.kernels.sweep import sweep
-
-        assert batch.labels is not None
-        centre = fused.centre
-        intercept = coef[:, 0] if centre is None else coef[:, 0] - coef[:, 1:] @ centre
-        loss, totals = sweep(
-            fused.layout, fused.tile_rows, intercept, batch.labels, batch.weights, batch.offset
-        )
-        gradient = np.column_stack([totals, fused.gradient()])
-        if centre is not None:
-            gradient[:, 1:] -= totals[:, None] * centre
-        return cls(loss, gradient)
-
     def merge(self, other: Slope) -> Slope:
         return Slope(self.loss + other.loss, self.gradient + other.gradient)
+
+
+def swept(batch: Batch, coef: Floats, fused: Fused, *, is_softmax: bool) -> tuple[Floats, Floats]:
+    """Losses and gradient from the kernel. Unless it is softmax, each row of `coef` is a model."""
+    from logitry.kernels.sweep import sweep
+
+    assert batch.labels is not None
+    # Centring that the layout leaves undone moves the intercepts, and then the gradient.
+    centre, by_row = fused.centre, (batch.labels, batch.weights, batch.offset)
+    intercepts = coef[:, 0] if centre is None else coef[:, 0] - coef[:, 1:] @ centre
+    losses, totals = sweep(
+        fused.layout, fused.tile_rows, intercepts, *by_row, is_softmax=is_softmax
+    )
+    gradient = np.column_stack([totals, fused.gradient()])
+    if centre is not None:
+        gradient[:, 1:] -= totals[:, None] * centre
+    return losses, gradient

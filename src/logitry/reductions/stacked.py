@@ -10,7 +10,7 @@ from logitry.arrays import Array, Floats, namespace, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.blocks.block import Block
 from logitry.blocks.dense import DEVICE_CELLS, DenseBlock, suits_pair_products, upper_triangle
-from logitry.reductions.likelihood import Slope, linear_logits
+from logitry.reductions.likelihood import Slope, label_signs, linear_logits, softplus
 
 _CACHED_CELLS = 2**15
 
@@ -42,26 +42,21 @@ def bordered(block: Block) -> Array:
 
 
 def stacked_slopes(batch: Batch, coefs: Floats) -> Floats:
-    """For each of candidates × scores × (1 + terms): the loss, then its flattened gradient."""
+    """For each of candidates × scores × (1 + terms): the loss, then its flattened gradient.
+
+    `Slopes` serves a few models on many rows. This serves many, in tiles that BLAS multiplies.
+    """
     if coefs.shape[1] > 1 or len(coefs) < 4:
         slopes = [Slope.of(batch, coef) for coef in coefs]
         return np.array([np.append(slope.loss, slope.gradient) for slope in slopes])
     total = np.zeros((len(coefs), 1 + coefs.shape[2]))
     for tile in tiles(batch, len(coefs)):
-        xp = namespace(tile.labels)
-        sign = 1.0 - 2.0 * xp.astype(tile.labels, xp.float64)
+        xp, sign = namespace(tile.labels), label_signs(tile)
         against = linear_logits(tile, coefs[:, 0]) * sign
         losses = softplus(against)
         total[:, 0] += weighted_sums(losses, tile)
         total[:, 1:] += tile.block.bordered_times(xp.exp(against - losses) * (sign * tile.weights))
     return total
-
-
-def softplus(values: Array) -> Array:
-    """log(1 + exp(x)), which is the loss of a row whose other class has the log-odds x."""
-    xp = namespace(values)
-    size = xp.abs(values)
-    return (values + size) / 2 + xp.log1p(xp.exp(-size))
 
 
 def weighted_sums(values: Array, batch: Batch) -> Floats:

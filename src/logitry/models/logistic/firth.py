@@ -19,8 +19,8 @@ from logitry.models.logistic.separation import weak_prior
 from logitry.models.logistic.smooth import Fit
 from logitry.models.logistic.solving import minimise
 from logitry.models.logistic.start import Sketch, starting_point
-from logitry.reductions.likelihood import linear_logits
-from logitry.reductions.stacked import quadratic_forms, softplus, tiles, weighted_sums
+from logitry.reductions.likelihood import label_signs, linear_logits, softplus
+from logitry.reductions.stacked import quadratic_forms, tiles, weighted_sums
 from logitry.solvers.inverses import Cholesky
 from logitry.solvers.objective import Approximation, Inverse, Point, Solution, Stop
 from logitry.solvers.quasi_newton import quasi_newton
@@ -112,10 +112,11 @@ def _losses_and_grams(coefs: Floats, batch: Batch) -> tuple[Floats, Floats]:
     losses, grams = np.zeros(len(coefs)), np.zeros((*coefs.shape, coefs.shape[1]))
     for tile in _tiles(batch, coefs):
         xp = namespace(tile.labels)
-        against = linear_logits(tile, coefs) * (1.0 - 2.0 * xp.astype(tile.labels, xp.float64))
+        against = linear_logits(tile, coefs) * label_signs(tile)
         each = softplus(against)
         losses += weighted_sums(each, tile)
-        grams += tile.block.bordered_grams(xp.exp(against - 2.0 * each) * tile.weights)
+        variances = xp.exp(against - 2.0 * each)  # p·(1 - p)
+        grams += tile.block.bordered_grams(variances * tile.weights)
     return losses, grams
 
 
