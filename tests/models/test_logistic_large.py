@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from references import by_class, newton_step
+from scipy.optimize import minimize_scalar
 
 import logitry as lg
 from samples import draw_labels, numbers
@@ -67,3 +68,15 @@ def test_two_columns_that_separate_one_of_many_classes_are_found():
     X[:, 1] = X[:, 0]
     X[np.flatnonzero(y == 7)[:3], 1] += X[:, 0].std()
     assert lg.LogisticRegression().fit(X, y).separating_ == ["x0", "x1"]
+
+
+def test_the_null_model_of_many_levels_keeps_its_offset():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"shop": [f"s{row % 250}" for row in range(6000)]})
+    y, offset = rng.integers(2, size=6000), rng.normal(size=6000)
+    summary = lg.LogisticRegression().fit(frame, y, offset=offset).summary(frame, y, offset=offset)
+
+    def deviance(intercept):
+        return 2 * np.logaddexp(0, (1 - 2 * y) * (intercept + offset)).sum()
+
+    assert_allclose(summary.null_deviance, minimize_scalar(deviance).fun, rtol=1e-10)

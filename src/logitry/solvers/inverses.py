@@ -13,6 +13,9 @@ from logitry.threads import serial_blas
 # Up to here, inverting the factor is quicker than importing SciPy for a triangular solve.
 _MOST_INVERTED = 200
 
+# The relative error in a Gram matrix's entries, and what is allowed for in a rough one.
+DOUBLE_ROUNDING, ROUGH_ROUNDING = 1e-16, 1e-9
+
 Linear = Callable[[Floats], Floats]
 
 
@@ -23,11 +26,12 @@ class Cholesky(Inverse):
     """
 
     def __init__(
-        self, hessian: Floats, rounding: float = 1e-16, beside: Floats | None = None
+        self, hessian: Floats, rounding: float = DOUBLE_ROUNDING, beside: Floats | None = None
     ) -> None:
         diagonal = diagonal_view(hessian)
         np.maximum(diagonal, 1e-200, out=diagonal)
         noise, sizes = 1e3 * rounding, diagonal if beside is None else np.maximum(beside, 1e-200)
+        # A pivot lost in the noise marks it as singular. It is then damped until it factors.
         while (factor := _factored(hessian, 0.0 if self.is_singular else noise * sizes)) is None:
             diagonal += noise * sizes
             self.is_singular, noise = True, noise * 10
@@ -119,6 +123,7 @@ class Kronecker(Inverse):
     is_whole = False
 
     def __init__(self, classes: Floats, columns: Floats, ridge: Floats) -> None:
+        # Adding ones makes the flat direction the stiffest, so that it comes last and is dropped.
         by_class, class_basis = np.linalg.eigh(classes + 1.0)
         by_class, self._classes = np.maximum(by_class[:-1], 1e-12), class_basis[:, :-1]
         # One basis makes both `columns` and the ridge diagonal.

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from logitry.arrays import Floats
 from logitry.solvers.line_search import backtrack
 from logitry.solvers.objective import Inverse, Objective, Point, Solution, Status, Stop
@@ -19,22 +17,22 @@ def newton(
     stop: Stop,
     curvature: Callable[[Floats], Inverse] | None = None,
 ) -> Solution:
-    """`curvature` replaces the objective's own."""
+    """`curvature` is a cheaper way to the objective's own."""
     values = [here.value]
     for _ in range(stop.max_iter):
         inverse = (curvature or objective.curvature)(here.coef)
         step = -inverse(here.gradient)
-        # Unlike a gradient norm, the predicted decrease ignores column units.
-        decrease = -float(np.vdot(here.gradient, step)) / 2
+        decrease = here.predicted_decrease(step)
         gap = stop.gap(here.value)
+        # Each step doubles the digits, so this may be the last. Only then is `reach` worth a pass.
         if decrease <= max(math.sqrt(gap), stop.negligible):
             reach = objective.reach(step)
-            is_open = reach >= SAFE_REACH or (inverse.is_singular and stop.negligible > 0)
-            if is_open and decrease <= stop.negligible:
+            may_run_off = reach >= SAFE_REACH or (inverse.is_singular and stop.negligible > 0)
+            if may_run_off and decrease <= stop.negligible:
                 return Solution(Status.DIVERGED, here.coef, values, step, inverse)
             # Along the step, curvature changes by at most the reach, which bounds what is left.
             share_left = 1.0 if inverse.is_singular else (reach / 2) ** 2 + inverse.error**2
-            if not is_open and decrease * share_left <= gap:
+            if not may_run_off and decrease * share_left <= gap:
                 values.append(here.value - decrease)
                 return Solution(Status.CONVERGED, here.coef + step, values, step, inverse)
         there = backtrack(objective, here, step)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from logitry.arrays import Floats
 
@@ -14,6 +16,10 @@ class Point(NamedTuple):
     coef: Floats
     value: float
     gradient: Floats
+
+    def predicted_decrease(self, step: Floats) -> float:
+        """By the quadratic whose minimum the step is. Unlike a gradient norm, it has no units."""
+        return -float(np.vdot(self.gradient, step)) / 2
 
 
 class Inverse:
@@ -31,7 +37,7 @@ class Inverse:
 
 
 class Approximation(NamedTuple):
-    """A way to stand in for the Hessian at some coefficients, and its cost in evaluations."""
+    """A way to stand in for the Hessian at some coefficients, and what it costs to build."""
 
     cost: float
     build: Callable[[Floats], Inverse]
@@ -44,9 +50,6 @@ class Objective(Protocol):
 
     def curvature(self, coef: Floats) -> Inverse:
         """The exact Hessian's inverse."""
-
-    def approximations(self) -> Sequence[Approximation]:
-        """From the one to start with to the best."""
 
     def reach(self, step: Floats) -> float:
         """The most that a step changes any row's log-odds."""

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from logitry.progress import report
 from logitry.solvers.line_search import backtrack
 from logitry.solvers.objective import (
@@ -20,38 +18,48 @@ from logitry.solvers.objective import (
 )
 from logitry.solvers.secants import Secants
 
-# What is worth paying at the start, in evaluations, to know more than the Hessian's diagonal.
-FIRST_BUDGET = 30
+# The gap is taken to be so many times what the decreases suggest, or the only one so far does.
+_CAUTION, _FIRST_CAUTION = 5, 100
+_SLOWEST_RATE = 0.99
 
 
 def quasi_newton(
-    objective: Objective, here: Point, stop: Stop, inverse: Inverse | None = None
+    objective: Objective,
+    here: Point,
+    stop: Stop,
+    ladder: Sequence[Approximation],
+    inverse: Inverse | None = None,
 ) -> Solution:
-    """`inverse`, if given, counts as the first of the objective's approximations."""
-    ladder, rung = objective.approximations(), 0
+    """`ladder` goes from the approximation to start with to the best, with costs in evaluations.
+
+    `inverse`, if given, counts as the first, already built.
+    """
+    rung, built_at = 0, 0
     secants = Secants(inverse or ladder[rung].build(here.coef), here.coef.size)
-    values, decreases, built_at = [here.value], [], 0
+    values, decreases = [here.value], []
     for iteration in range(stop.max_iter):
         step = -secants(here.gradient)
-        decreases.append(-float(np.vdot(here.gradient, step)) / 2)
+        decreases.append(here.predicted_decrease(step))
         gap = max(stop.gap(here.value), stop.negligible)
         left, rate = outlook(decreases, secants.inverse.is_whole)
         if left <= gap:
             values.append(here.value - decreases[-1])
             return Solution(Status.CONVERGED, here.coef + step, values, step, secants.inverse)
 
-        # Like renting before buying: pay for curvature once its lack has cost about as much.
+        # Like renting before buying: pay for curvature once its lack has cost about as much,
+        # but no more than the iterations that it could still save.
         age, to_go = iteration - built_at, math.log(gap / left) / math.log(rate)
-        better = best_within(ladder, min(2 + 1.5 * iteration, to_go - 3)) if age >= 2 else -1
+        budget = min(2 + 1.5 * iteration, to_go - 3)
+        affordable = best_within(ladder, budget) if age >= 2 else -1
         # Rare terms can move far and hardly change the value.
         has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value or age > 10
         is_stale = has_moved and 2 * age >= max(ladder[rung].cost, iteration)
-        if better > rung or (better == rung and is_stale):
-            rung, built_at = better, iteration
+        if affordable > rung or (affordable == rung and is_stale):
+            rung, built_at = affordable, iteration
             secants.rebase(ladder[rung].build(here.coef))
             step = -secants(here.gradient)
-            if secants.inverse.is_whole:
-                decreases = [-float(np.vdot(here.gradient, step)) / 2]
+            if secants.inverse.is_whole:  # the old rate of progress says nothing of the new
+                decreases = [here.predicted_decrease(step)]
 
         there = backtrack(objective, here, step)
         if there is None:
@@ -69,15 +77,18 @@ def best_within(ladder: Sequence[Approximation], budget: float) -> int:
 
 
 def outlook(decreases: list[float], is_whole: bool) -> tuple[float, float]:
-    """A cautious guess at the gap after the next step, and the factor by which steps shrink it."""
+    """A cautious guess at the gap after the next step, and the factor by which steps shrink it.
+
+    Decreases fall about geometrically, and the gap is the sum of those still to come.
+    """
     if decreases[-1] <= 0:
         return 0.0, 0.5
     recent = decreases[-3:] if is_whole else decreases[-8:]
     if len(recent) == 1:
-        return 100 * recent[0], 0.5
-    rate = min((recent[-1] / recent[0]) ** (1 / (len(recent) - 1)), 0.99)
+        return _FIRST_CAUTION * recent[0], 0.5
+    rate = min((recent[-1] / recent[0]) ** (1 / (len(recent) - 1)), _SLOWEST_RATE)
     if is_whole:
-        rate = min(max(rate, recent[-1] / recent[-2]), 0.99)
-        return 5 * recent[-1] * rate / (1 - rate), rate
+        rate = min(max(rate, recent[-1] / recent[-2]), _SLOWEST_RATE)
+        return _CAUTION * recent[-1] * rate / (1 - rate), rate
     # A crude approximation sees too little of the flat directions, and its progress is uneven.
-    return 5 * max(recent[-1], recent[-2] * rate) / (1 - rate), rate
+    return _CAUTION * max(recent[-1], recent[-2] * rate) / (1 - rate), rate

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -14,19 +13,7 @@ from logitry.blocks.levels import Levels
 from logitry.models.logistic.design import Rows
 from logitry.solvers.inverses import Arrow
 
-_MOST_CELLS = 2**23
-
 Weigh = Callable[[Batch], Floats]
-
-
-def arrow_cost(rows: Rows, count: int) -> float:
-    """Nanoseconds for so many; infinite where the other terms are too many for it to pay."""
-    if rows.levels is None:
-        return math.inf
-    height, width = len(rows.levels.terms), 1 + len(rows.levels.others)
-    if height < 2 * width or count * height * width > _MOST_CELLS:
-        return math.inf
-    return count * (8 * rows.product_cost + 20 * rows.count + height * width * (100 + width / 20))
 
 
 def arrows(rows: Rows, weigh: Weigh, scale: Floats, ridge: Floats) -> list[Arrow]:

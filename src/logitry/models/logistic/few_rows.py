@@ -10,11 +10,14 @@ import numpy as np
 from logitry.arrays import Floats
 from logitry.blocks.batch import Batch
 from logitry.blocks.dense import DenseBlock
+from logitry.models.logistic.costs import pass_cost
 from logitry.models.logistic.design import Rows
 from logitry.models.logistic.objective import LogLoss
 from logitry.tables.table import MemoryTable
 
 _MOST_CELLS = 2**24
+# About what the problem would take as it stands.
+_PASSES_SAVED = 60
 
 
 def in_row_span(objective: LogLoss) -> tuple[LogLoss, Callable[[Floats], Floats]] | None:
@@ -23,8 +26,8 @@ def in_row_span(objective: LogLoss) -> tuple[LogLoss, Callable[[Floats], Floats]
     The gradient lies in the span of the rows, so with a ridge on every term the optimum does too.
     """
     rows, n_terms = objective.rows, len(objective.ridge) - 1
-    # Building it costs rows² × terms, against some fifty passes for the problem as it stands.
-    is_cheap = rows.count**2 * (n_terms / 40 + rows.count / 5) < 60 * objective.pass_cost
+    cost = rows.count**2 * (n_terms / 40 + rows.count / 5)  # of X·Xᵀ, and of its eigenvectors
+    is_cheap = cost < _PASSES_SAVED * pass_cost(objective)
     if 2 * rows.count > n_terms or not is_cheap or objective.free.any():
         return None
     if rows.count * n_terms > _MOST_CELLS or type(rows.batches) is not MemoryTable:
@@ -33,6 +36,7 @@ def in_row_span(objective: LogLoss) -> tuple[LogLoss, Callable[[Floats], Floats]
     if type(parts[0].labels) is not np.ndarray:
         return None
     parts = [part.take(np.flatnonzero(part.weights)) if len(parts) > 1 else part for part in parts]
+    # In these units every term's ridge is 1, so a rotation leaves the penalty as it is.
     whiten = 1 / np.sqrt(np.where(objective.ridge > 0, objective.ridge, np.inf))[1:]
     scale = objective.inverse_scale[1:] * whiten
     x = np.concatenate([part.block.dense() for part in parts])

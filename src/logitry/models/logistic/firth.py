@@ -57,31 +57,20 @@ class FirthLoss:
         """The penalty's own is left out: it is dear, and secants soon make up for it."""
         return Cholesky(self.loss.hessian(coef))
 
-    def approximations(self) -> list[Approximation]:
-        return [Approximation(0.5, self.curvature)]
-
     def reach(self, step: Floats) -> float:
         return self.loss.reach(step)
 
 
 def fit_firth(design: Design, stop: Stop) -> Fit:
     objective = LogLoss(design.rows, 1, design.inverse_scale, np.zeros_like(design.inverse_scale))
-    if design.n_scores > 1:
-        raise InputError(
-            f"`firth=True` is for two classes, but there are {design.n_scores}. Leave it out: any "
-            "term that separates the classes then gets a weak prior."
-        )
-    if objective.size > MOST_DENSE:
-        raise InputError(
-            f"`firth=True` takes up to {MOST_DENSE:,} coefficients, but there are "
-            f"{objective.size:,}. Use fewer columns, or a penalty (`alpha`) instead."
-        )
+    _check_shape(design)
     sample = draw_sample(design)
     sketch = Sketch.of(design, sample or design.rows)
     aliased = ~objective.free | aliased_terms(design, objective.free, sketch.gram)
     objective = objective.without(aliased)
     firth, prior = FirthLoss(objective, design.sample_size), np.append(0.0, weak_prior(design))
-    roughly = Stop(1.0, 0.01 / design.sample_size, 100)
+    ladder = [Approximation(0.5, firth.curvature)]  # one pass, where an evaluation takes two
+    roughly = Stop(relative=1.0, absolute=0.01 / design.sample_size, max_iter=100)
     # The determinant rounds more coarsely than the loss does.
     stop = replace(stop, negligible=1e-13 / design.sample_size)
 
@@ -89,12 +78,26 @@ def fit_firth(design: Design, stop: Stop) -> Fit:
         """A weak prior has a finite mode close to Firth's, and its passes cost far less."""
         near = replace(objective, ridge=strength * prior, sample=sample)
         guess = minimise(near, partial(starting_point, design, sketch=sketch), roughly)
-        return quasi_newton(firth, firth.at(guess.coef), stop)
+        return quasi_newton(firth, firth.at(guess.coef), stop, ladder)
 
+    # Starts from farther out and nearer in find any other peak. On a tie, the first one stands.
     strengths = (1.0, 1e-4, 1e4) if _has_outliers(design) else (1.0,)
     solution = min(map(solved, strengths), key=lambda each: round(each.values[-1], 9))
     penalty = solution.values[-1] - objective.at(solution.coef).value
     return Fit(objective, solution, aliased, np.zeros_like(aliased), jeffreys=penalty)
+
+
+def _check_shape(design: Design) -> None:
+    if design.n_scores > 1:
+        raise InputError(
+            f"`firth=True` is for two classes, but there are {design.n_scores}. Leave it out: any "
+            "term that separates the classes then gets a weak prior."
+        )
+    if (size := len(design.inverse_scale)) > MOST_DENSE:
+        raise InputError(
+            f"`firth=True` takes up to {MOST_DENSE:,} coefficients, but there are "
+            f"{size:,}. Use fewer columns, or a penalty (`alpha`) instead."
+        )
 
 
 def _has_outliers(design: Design) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 from logitry.arrays import Floats, Ints, Mask, slices, to_host
 from logitry.blocks.batch import Batch
 from logitry.models.aliasing import ALIASED_SQUARE, SUSPECT_SQUARE, ordered_cholesky
-from logitry.models.logistic.arrows import arrow_cost, arrows
+from logitry.models.logistic.arrows import arrows
+from logitry.models.logistic.costs import arrow_cost
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.objective import MOST_DENSE
 from logitry.solvers.inverses import ConjugateGradient, Linear

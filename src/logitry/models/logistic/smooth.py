@@ -10,6 +10,8 @@ import numpy as np
 from logitry.arrays import Floats, Mask
 from logitry.models.aliasing import ordered_cholesky
 from logitry.models.logistic import separation
+from logitry.models.logistic.approximations import FIRST_BUDGET
+from logitry.models.logistic.costs import cholesky_cost, hessian_cost, pass_cost
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
 from logitry.models.logistic.redundancy import aliased_terms
@@ -17,7 +19,6 @@ from logitry.models.logistic.sampling import draw_sample, rare_terms
 from logitry.models.logistic.solving import minimise
 from logitry.models.logistic.start import Sketch, starting_point
 from logitry.solvers.objective import Solution, Status, Stop
-from logitry.solvers.quasi_newton import FIRST_BUDGET
 from logitry.tables.dataset import Dataset
 
 # Below this cost of a Hessian, in nanoseconds, no shortcut to the separating terms is needed.
@@ -84,10 +85,11 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
 
 
 def _sketch(design: Design, objective: LogLoss) -> Sketch | None:
+    """It is needed to find aliased terms. Otherwise it only gives a start, and must be cheap."""
     rows, n_terms = objective.sample or objective.rows, len(design.centre)
     is_needed = 0 < objective.free.sum() < rows.count
-    cost = rows.gram_cost + n_terms**3 / 25
-    if n_terms > MOST_DENSE or not (is_needed or cost < FIRST_BUDGET * objective.pass_cost):
+    cost = rows.gram_cost + 2 * cholesky_cost(n_terms)
+    if n_terms > MOST_DENSE or not (is_needed or cost < FIRST_BUDGET * pass_cost(objective)):
         return None
     if rows.gram_cost > 5 * rows.product_cost and objective.fits_single_precision:
         # Single precision is enough to show that no term is anywhere near aliased.
@@ -100,7 +102,7 @@ def _sketch(design: Design, objective: LogLoss) -> Sketch | None:
 def _obvious_separators(dataset: Dataset, design: Design, objective: LogLoss) -> Mask:
     """One pass finds most of what a solver would need dozens to run after."""
     among = objective.free
-    if objective.hessian_cost < _CHEAP_HESSIAN and objective.sample is None:
+    if hessian_cost(objective) < _CHEAP_HESSIAN and objective.sample is None:
         return np.zeros_like(among)
     if objective.size <= MOST_DENSE:
         among = among & rare_terms(design)

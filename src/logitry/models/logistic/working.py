@@ -10,13 +10,14 @@ import numpy as np
 
 from logitry.arrays import Floats, Ints
 from logitry.blocks.batch import Batch
+from logitry.models.logistic.approximations import FIRST_BUDGET
+from logitry.models.logistic.costs import hessian_cost, pass_cost
 from logitry.models.logistic.design import Rows
 from logitry.models.logistic.objective import MOST_DENSE, LogLoss
 from logitry.reductions.slopes import Slopes
 from logitry.solvers.objective import Point
 from logitry.solvers.proximal import Rung
 from logitry.solvers.quadratic import LowRank, Matrix
-from logitry.solvers.quasi_newton import FIRST_BUDGET
 from logitry.tables.gathering import gathered
 
 # Up to this size, solving afresh each time is quicker than keeping a factor, or importing SciPy.
@@ -25,6 +26,8 @@ _MOST_UNFACTORED = 128
 _GATHERED_COST = 2e6
 # The same, for sparse rows to be copied column by column.
 _TRANSPOSED_COST = 1e7
+# The stretches of a tall binary path that share each pass over the rows.
+_LANES = 9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,7 +38,7 @@ class WorkingLoss:
 
     @property
     def lanes(self) -> int:
-        return 9 if self.loss.sample is not None and self.loss.n_scores == 1 else 1
+        return _LANES if self.loss.sample is not None and self.loss.n_scores == 1 else 1
 
     @property
     def most_selected(self) -> int:
@@ -56,26 +59,29 @@ class WorkingLoss:
         from logitry.models.logistic.by_column import ByColumn, Columns
 
         # Descent crawls where columns are nearly alike, and then a step of it takes many sweeps.
-        return [Rung(0.0, 1e-3, partial(ByColumn, Columns(self.loss)), patience=25), *rungs[-2:]]
+        build = partial(ByColumn, Columns(self.loss))
+        return [Rung(cost=0.0, error=1e-3, build=build, patience=25), *rungs[-2:]]
 
     def _by_rows(self) -> list[Rung]:
         loss = self.loss
-        evaluation = loss.pass_cost / min(self.lanes, 3) + 2 * loss.size**2
-        crude = Rung(4.0, 0.3, lambda coef: LowRank(loss.diagonal(coef)))
+        crude = Rung(cost=4.0, error=0.3, build=lambda coef: LowRank(loss.diagonal(coef)))
         if loss.size > MOST_DENSE:
             return [crude]
-        cost = loss.hessian_cost / evaluation
-        exact = Rung(cost, 1e-4, partial(_matrix, loss, False))
+        # A lane's part in a pass, which is at least a third, and then the model's own solve.
+        evaluation = pass_cost(loss) / min(self.lanes, 3) + 2 * loss.size**2
+        cost = hessian_cost(loss) / evaluation
+        exact = Rung(cost, error=1e-4, build=partial(_matrix, loss, rough=False))
         if loss.sample is not None:
             sampled, error = loss.on_sample(), math.sqrt(loss.size / loss.sample.count)
-            cost = sampled.hessian_cost / evaluation
-            return [Rung(cost, error, partial(_matrix, sampled, True)), exact]
+            cost = hessian_cost(sampled) / evaluation
+            return [Rung(cost, error, partial(_matrix, sampled, rough=True)), exact]
         if loss.size <= _MOST_UNFACTORED:
             return [exact]
         # A new matrix needs a new factor too, and forgets what the old one had learnt.
-        rough = Rung(3 * cost, 1e-2, partial(_matrix, loss, True))
-        is_cheap = cost <= FIRST_BUDGET or loss.rows.count < 20 * loss.size < 30_000
-        return [rough, exact] if is_cheap else [crude, rough, exact]
+        rough = Rung(3 * cost, error=1e-2, build=partial(_matrix, loss, rough=True))
+        # With few rows to a coefficient, chance correlations defeat the crude model.
+        is_crowded = loss.rows.count < 20 * loss.size and loss.size < 1500
+        return [rough, exact] if cost <= FIRST_BUDGET or is_crowded else [crude, rough, exact]
 
     def select(self, columns: Ints) -> WorkingLoss:
         return WorkingLoss(select_terms(self.loss, columns))
@@ -103,13 +109,13 @@ def select_rows(rows: Rows, terms: Ints) -> Rows:
 
 def _suits_columns(loss: LogLoss) -> bool:
     """Whether the rows are sparse, few enough to copy, and have a dear Hessian."""
-    is_dear = loss.size > _MOST_UNFACTORED and loss.hessian_cost > 20 * loss.pass_cost
+    is_dear = loss.size > _MOST_UNFACTORED and hessian_cost(loss) > 20 * pass_cost(loss)
     if not is_dear or loss.sample is not None or loss.rows.product_cost > _TRANSPOSED_COST:
         return False
     return loss.rows.batches.fold(lambda batch: batch.block.compressed() is not None, min)
 
 
-def _matrix(loss: LogLoss, rough: bool, coef: Floats) -> Matrix:
+def _matrix(loss: LogLoss, coef: Floats, *, rough: bool) -> Matrix:
     hessian, rounding = loss.hessian(coef, rough=rough), 1e-7 if rough else 0.0
     if loss.size <= _MOST_UNFACTORED:
         return Matrix(hessian, rounding)
