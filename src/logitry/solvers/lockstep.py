@@ -13,6 +13,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from logitry.arrays import Floats
+from logitry.solvers.line_search import bracket
 from logitry.solvers.objective import Inverse, Point
 from logitry.solvers.secants import Secants
 
@@ -22,12 +23,15 @@ Search: TypeAlias = Generator[Floats, Point, T]
 _MOST_STEPS = 500
 _MOST_ROUNDS = 60
 # A value may lie this far under the best one. Further down, that was only a local minimum.
-_ROUNDING = 1e-3
+_MOST_UNDERCUT = 1e-3
+# A minimum counts as found once a step would gain less than this.
+_SETTLED = 1e-6
 
 
 def run_together(
     searches: Iterable[Search[T]], at_each: Callable[[Floats], Sequence[Point]], at_once: int
 ) -> list[T]:
+    """The searches' results, in order. Each call of `at_each` serves up to `at_once` of them."""
     waiting = enumerate(searches)
     results: dict[int, T] = {}
     running: list[tuple[int, Search[T], Floats]] = []
@@ -63,8 +67,8 @@ class Restricted(Inverse):
 
 def rise(best: Point, inverse: Inverse, start: Floats) -> Search[float]:
     """How far above the best the least value within the inverse's reach is, or NaN."""
-    found = (yield from _settle(start, Secants(inverse, start.size), 1e-6)).value - best.value
-    return max(found, 0.0) if found >= -_ROUNDING else math.nan
+    found = (yield from _settle(start, Secants(inverse, start.size), _SETTLED)).value - best.value
+    return max(found, 0.0) if found >= -_MOST_UNDERCUT else math.nan
 
 
 def crossing(best: Point, inverse: Restricted, guess: Floats, z: float) -> Search[Floats]:
@@ -76,19 +80,21 @@ def crossing(best: Point, inverse: Restricted, guess: Floats, z: float) -> Searc
     inside, distance, outside = 0.0, 1.0, math.inf  # as multiples of the guess's
     for _ in range(_MOST_ROUNDS):
         here = yield from _settle(guess, secants, gap)
-        if not here.value >= best.value - _ROUNDING:
+        if not here.value >= best.value - _MOST_UNDERCUT:
             break
         chord, root = here.coef - best.coef, math.sqrt(2 * max(here.value - best.value, 0.0))
         slope = float(here.gradient @ chord)
+        # The share by which to lengthen the chord from the best point.
         stretch = (z - root) * root / slope if slope > 0 and root else math.copysign(1, z - root)
         stretch = min(max(stretch, -0.5), 1.0)
-        if gap <= 1e-6 and abs(stretch) < 1e-4:
+        if gap <= _SETTLED and abs(stretch) < 1e-4:
             return here.coef + stretch * chord
-        if gap <= 1e-6:
+        if gap <= _SETTLED:
             inside, outside = (distance, outside) if root < z else (inside, distance)
         if not inside < distance * (1 + stretch) < outside:
             stretch = (inside + outside) / (2 * distance) - 1
         guess, distance = here.coef + stretch * chord, distance * (1 + stretch)
+        # The nearer to the crossing, the more exactly the minimum is worth finding.
         gap = min(gap / 4, stretch**2 / 10) + 1e-8
         if abs(stretch) > 0.2:
             secants.rebase(inverse)  # what they learnt holds no longer
@@ -103,23 +109,8 @@ def _settle(start: Floats, secants: Secants, gap: float) -> Search[Point]:
         slope = float(here.gradient @ step)
         if -slope / 2 <= gap:
             return Point(here.coef + step, here.value + slope / 2, here.gradient)
-        if (there := (yield from _along(here, step, slope))) is None:
+        if (there := (yield from bracket(here, step, slope))) is None:
             break
         secants.add(here, there)
         here = there
     return here._replace(value=math.nan)
-
-
-def _along(here: Point, step: Floats, slope: float) -> Search[Point | None]:
-    """Wolfe's conditions: the value has fallen, and so has most of its rate of fall."""
-    short, length, long = 0.0, 1.0, math.inf
-    for _ in range(_MOST_ROUNDS):
-        there = yield here.coef + length * step
-        if not there.value <= here.value + 1e-4 * length * slope + 1e-14 * abs(here.value):
-            long = length
-        elif there.gradient @ step < 0.9 * slope:
-            short = length
-        else:
-            return there
-        length = 4 * length if long == math.inf else (short + long) / (2 if short else 4)
-    return None

@@ -34,6 +34,7 @@ class ElasticNet(NamedTuple):
         # penalty would be zero, with each number of scores above it.
         n_scores, mean = len(coef), coef.mean(axis=0)
         is_lasso = (self.l2 == 0) & (self.l1 > 0)
+        # Without a ridge those points are at infinity, and a finite stand-in keeps 0 × it at 0.
         reach = np.where(is_lasso, 1e200, self.l1 / np.where(self.l2 > 0, self.l2, 1.0))
         balance = np.arange(-n_scores, n_scores + 1, 2)[:, None] / n_scores
         candidates = np.concatenate([coef, mean * ~is_lasso + balance * reach])

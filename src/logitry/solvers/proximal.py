@@ -9,13 +9,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from logitry.arrays import Floats, Ints
+from logitry.solvers.line_search import MOST_BACKTRACKS, SUFFICIENT_SHARE, VALUE_ROUNDING, shortened
 from logitry.solvers.lockstep import Search
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
 from logitry.solvers.quasi_newton import outlook
 
 # A gap this small is lost in the gradient's rounding.
-_ROUNDING = 1e-26
+_LEAST_GAP = 1e-26
 
 
 class Model(Protocol):
@@ -23,9 +24,11 @@ class Model(Protocol):
 
     is_whole: bool  # whether its minimiser allows for every correlation between the columns
 
-    def minimiser(self, coef: Floats, gradient: Floats, penalty: ElasticNet) -> Floats: ...
+    def minimiser(self, coef: Floats, gradient: Floats, penalty: ElasticNet) -> Floats:
+        """Under the penalty, for the model that has this gradient at these coefficients."""
 
-    def learn(self, step: Floats, change: Floats) -> None: ...
+    def learn(self, step: Floats, change: Floats) -> None:
+        """Take note that the gradient changed by so much along that step."""
 
 
 class Rung(NamedTuple):
@@ -34,7 +37,8 @@ class Rung(NamedTuple):
     cost: float  # in evaluations
     error: float  # the share by which it misses the curvature, even when it is new
     build: Callable[[Floats], Model]
-    patience: int | None = None  # its steps for one penalty, where its successor's cost misleads
+    # The steps that it gets for one penalty. By default, the next rung's cost decides.
+    patience: int | None = None
 
 
 class Loss(Protocol):
@@ -60,6 +64,12 @@ class Loss(Protocol):
 class Walker:
     """Solves for one penalty after another, each from the last one's point and model."""
 
+    _here: Point
+    _model: Model
+    _rung: int  # the model's place on the ladder
+    _built_at: Point
+    _age: int  # evaluations since the model was built
+
     def __init__(self, ladder: Sequence[Rung], stop: Stop) -> None:
         self._ladder, self._stop = ladder, stop
 
@@ -84,7 +94,7 @@ class Walker:
             left, _ = outlook(decreases, self._model.is_whole)
             # A path's first step is along what the model has learnt best, so its rate flatters.
             left = max(left, decreases[-1] * min(self._drift(), 1.0) ** 2)
-            if left <= max(self._stop.gap(values[-1]), _ROUNDING):
+            if left <= max(self._stop.gap(values[-1]), _LEAST_GAP):
                 return Solution(Status.CONVERGED, target, [*values, values[-1] + slope / 2])
             if slope < 0 and (yield from self._advance(target, slope, penalty)):
                 values.append(self._here.value + penalty(self._here.coef))
@@ -98,18 +108,17 @@ class Walker:
     def _advance(self, target: Floats, slope: float, penalty: ElasticNet) -> Search[bool]:
         """Move to the target if that helps, and else part of the way."""
         here, length = self._here, 1.0
-        for _ in range(40):
+        for _ in range(MOST_BACKTRACKS):
             there = yield target if length == 1 else here.coef + length * (target - here.coef)
             self._age += 1
             rise = there.value - here.value + penalty.change(here.coef, there.coef)
-            if rise <= 1e-4 * length * slope + 1e-14 * here.value:
+            if rise <= SUFFICIENT_SHARE * length * slope + VALUE_ROUNDING * here.value:
                 step, change = there.coef - here.coef, there.gradient - here.gradient
                 if np.abs(change).max() > 1e-13:  # or else it is mostly rounding
                     self._model.learn(step.reshape(-1), change.reshape(-1))
                 self._here = there
                 return True
-            parabola = -slope * length / (2 * (rise - slope * length))
-            length *= min(parabola, 0.5) if parabola > 0.1 else 0.1
+            length = shortened(length, slope, rise)
         return False
 
     def _renew(self, iteration: int) -> bool:

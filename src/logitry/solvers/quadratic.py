@@ -1,4 +1,8 @@
-"""A quadratic model of the loss, and its minimum under an elastic net."""
+"""A quadratic model of the loss, and its minimum under an elastic net.
+
+A face is the set of coefficients that are not held at zero. With their signs fixed, the penalty is
+smooth on it, and one linear solve gives the minimum.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +36,6 @@ class Quadratic(ABC):
         """BFGS: from now on, the model's gradient changes by so much along that step."""
 
     def minimiser(self, coef: Floats, gradient: Floats, penalty: ElasticNet) -> Floats:
-        """For the model that has this gradient at these coefficients."""
         l1, l2 = (each if len(coef) == 1 else np.tile(each, len(coef)) for each in penalty)
         x = coef.flatten()
         self._descend(x, gradient.reshape(-1) + l2 * x, l1, l2)
@@ -41,6 +44,7 @@ class Quadratic(ABC):
     def _descend(self, x: Floats, slope: Floats, l1: Floats, l2: Floats) -> None:
         """In place: guess the signs, solve as if they held, and mend the guess."""
         is_free, is_solved = l1 == 0, False
+        # A crude model is not worth solving exactly.
         for _ in range(20 + len(x) if self.is_whole else 4):
             entering = (x == 0) & (np.abs(slope) > l1 * _MARGIN) & ~is_free
             # Most that pull now will stop once the others have moved, and a whole model knows it.
@@ -48,7 +52,7 @@ class Quadratic(ABC):
             if is_solved and not entering.any():
                 return
             signs = np.where(entering, -np.sign(slope), np.sign(x)) * ~is_free
-            while True:
+            while True:  # until no newcomer would set off against its sign
                 step = -self.solve(is_free | (signs != 0), l2, slope + l1 * signs)
                 if not (backing := entering & (step * signs < 0)).any():
                     break
@@ -64,7 +68,7 @@ class Quadratic(ABC):
         self, x: Floats, step: Floats, crossing: Mask, slope: Floats, l2: Floats
     ) -> Floats:
         """As much of the step as helps, once coefficients are stopped at zero."""
-        arrivals = np.full(len(x), np.inf)
+        arrivals = np.full(len(x), np.inf)  # the share of the step at which each reaches zero
         arrivals[crossing] = -x[crossing] / step[crossing]
         length, first = 1.0, arrivals.min()
         while True:
@@ -96,7 +100,7 @@ class Matrix(Quadratic):
     def learn(self, step: Floats, change: Floats) -> None:
         expected = self.times(step)
         found, foreseen = step @ change, step @ expected
-        if 0 < foreseen / 100 < found:
+        if 0 < foreseen / 100 < found:  # a far flatter secant would leave it nearly singular
             self._add(change / np.sqrt(found), 1.0)
             self._add(expected / np.sqrt(foreseen), -1.0)
 
@@ -110,7 +114,10 @@ class Matrix(Quadratic):
 
 
 class LowRank(Quadratic):
-    """A diagonal, corrected by the latest few steps: L-BFGS in its compact form."""
+    """A diagonal, corrected by the latest few steps: L-BFGS in its compact form.
+
+    `Secants` holds the inverse, which cannot be cut down to a face. This holds the curvature.
+    """
 
     is_whole = False
 

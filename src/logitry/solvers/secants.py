@@ -23,12 +23,11 @@ class Secants:
         self._added = 0
 
     def add(self, before: Point, after: Point) -> None:
-        step, change = (
-            (after.coef - before.coef).ravel(),
-            (after.gradient - before.gradient).ravel(),
-        )
+        step = (after.coef - before.coef).ravel()
+        change = (after.gradient - before.gradient).ravel()
         if not (curvature := float(step @ change)) > 0:
             return
+        # The memory is a ring: once it is full, the newest pair takes the oldest's place.
         new, self._added = self._added % len(self._steps), self._added + 1
         self._steps[new], self._changes[new], self._curvatures[new] = step, change, curvature
         held = slice(self._added)
@@ -38,6 +37,7 @@ class Secants:
         triangle[new, new] = 1 / curvature
 
     def rebase(self, inverse: Inverse) -> None:
+        """A whole inverse knows better than the old steps do, but a crude one still needs them."""
         self.inverse = inverse
         if inverse.is_whole:
             self._added = 0
@@ -46,14 +46,11 @@ class Secants:
         if not self._added:
             return self.inverse(gradient)
         held, shape = slice(self._added), gradient.shape
-        steps, changes, triangle = (
-            self._steps[held],
-            self._changes[held],
-            self._triangle[held, held],
-        )
+        steps, changes = self._steps[held], self._changes[held]
+        triangle = self._triangle[held, held]
         shares = triangle @ (steps @ gradient.ravel())
         solved = self.inverse(gradient - (shares @ changes).reshape(shape))
-        if not self.inverse.is_whole:
+        if not self.inverse.is_whole:  # its overall size is unknown, so take the last step's
             last = (self._added - 1) % len(self._steps)
             change = changes[last].reshape(shape)
             solved *= self._curvatures[last] / np.vdot(change, self.inverse(change))

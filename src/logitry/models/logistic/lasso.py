@@ -17,7 +17,7 @@ from logitry.models.logistic.working import WorkingLoss, select_terms
 from logitry.reductions.moments import Moments
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
-from logitry.solvers.screening import solve_each
+from logitry.solvers.screening import LEAST_ROOM, solve_each
 from logitry.tables.dataset import Dataset
 
 # Ridge never makes a zero, so its path starts where this little of the lasso would.
@@ -58,8 +58,8 @@ class Lasso:
         """`alphas` must fall."""
         penalties = [self.penalty(alpha, l1_ratio) for alpha in alphas]
         # The more rows, the more terms a model keeps, and the dearer a round of screening.
-        fewest = max(self.null.objective.rows.count // 50, 40)
-        return solve_each(self.loss, self.start, penalties, self.stop, fewest)
+        room = max(self.null.objective.rows.count // 50, LEAST_ROOM)
+        return solve_each(self.loss, self.start, penalties, self.stop, room)
 
     def fit(self, alpha: float, l1_ratio: float) -> Fit:
         [solution] = self.solve([alpha], l1_ratio)
