@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitry.arrays import Floats, Mask, namespace
+from logitry.arrays import Floats, Ints, Mask, namespace
 from logitry.blocks.batch import Batch
 
 
@@ -42,6 +42,11 @@ class Moments:
                 np.minimum(self.low, other.low),
                 np.maximum(self.high, other.high),
             )
+
+    def select(self, terms: Ints) -> Moments:
+        return Moments(
+            self.weight, self.mean[terms], self.scatter[terms], self.low[terms], self.high[terms]
+        )
 
     @property
     def sd(self) -> Floats:

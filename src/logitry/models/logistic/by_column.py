@@ -39,9 +39,8 @@ class ByColumn:
         variances = columns.weights * chances * (1 - chances)
         # An intercept that is held at zero is one with no end of curvature.
         totals = variances.sum(axis=1) + (1e-30 if columns.scale[0] else np.inf)
-        sums, squares = (
-            np.array([each @ row for row in variances]) for each in (columns.cells, columns.squares)
-        )
+        sums = np.array([columns.cells @ row for row in variances])
+        squares = np.array([columns.squares @ row for row in variances])
         # Damping stands in where rounding leaves nothing, and keeps the optimum where it is.
         diagonal = squares * (1 + 1e-11) - sums**2 / totals[:, None] + 1e-30
         self._columns = columns

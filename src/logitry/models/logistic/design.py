@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logitry.arrays import Floats, namespace
+from logitry.arrays import Floats, Ints, namespace
 from logitry.blocks.batch import Batch
 from logitry.blocks.levels import Levels
 from logitry.errors import InputError
@@ -83,6 +83,17 @@ class Design:
         rows = replace(self.rows, batches=batches, levels=None)
         zeros, used = np.zeros_like(self.centre), np.sign(self.inverse_scale)
         return Design(rows, self.moments, self.class_weights, zeros, zeros + 1, used)
+
+    def select(self, terms: Ints, rows: Rows) -> Design:
+        """For some of the terms, given rows that hold only those."""
+        return Design(
+            rows,
+            self.moments.select(terms),
+            self.class_weights,
+            self.centre[terms],
+            self.scale[terms],
+            self.inverse_scale[np.append(0, terms + 1)],
+        )
 
     @property
     def n_scores(self) -> int:

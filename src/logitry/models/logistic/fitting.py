@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from logitry.arrays import Floats
-from logitry.errors import Notice, SeparationError, counted, listing
-from logitry.models.logistic import separation
 from logitry.models.logistic.design import Design
 from logitry.models.logistic.firth import fit_firth
 from logitry.models.logistic.lasso import Lasso
 from logitry.models.logistic.model import History, LogisticModel
+from logitry.models.logistic.notices import fit_notices
 from logitry.models.logistic.objective import LogLoss
 from logitry.models.logistic.options import LogisticOptions
 from logitry.models.logistic.plain_descent import descend
@@ -31,33 +28,19 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
     if model := small_fit(dataset, options):
         return model
     schema = dataset.schema
+    # Without class weights, the census can wait and share the design's pass.
     is_by_class = options.class_weight is not None
     class_factors = options.class_factors(schema, dataset.census) if is_by_class else None
     column_factors = options.column_factors(schema)
     design = Design.of(dataset, class_factors, options.fit_intercept)
     alpha = options.strength(design.rows.weight)
-
-    factors, is_lasso = term_factors(schema, column_factors), bool(alpha and options.l1_ratio)
-    stop = accuracy(design, options, is_lasso)
-    if options.firth:
-        fit = fit_firth(design, stop)
-    elif alpha and is_lasso:
-        lasso = Lasso.of(dataset, design, factors, options.standardize, stop)
-        fit = lasso.fit(alpha, options.l1_ratio)
-    else:
-        ridge = np.zeros(len(design.inverse_scale))
-        if alpha:
-            ridge[1:] = alpha * factors * design.penalty_scale(options.standardize) ** 2
-        objective = LogLoss(design.rows, design.n_scores, design.inverse_scale, ridge)
-        fit = fit_smooth(dataset, design, objective, stop)
-
-    coef, values = fit.solution.coef, fit.solution.values
+    fit = _fit(dataset, design, options, alpha, term_factors(schema, column_factors))
     model = LogisticModel(
         schema=schema,
         census=dataset.census,
         aliased=tuple(np.flatnonzero(fit.aliased).tolist()),
-        notices=dataset.notices + fit_notices(dataset, design, fit, alpha),
-        coef=design.in_user_units(coef),
+        notices=fit_notices(dataset, design, fit, alpha),
+        coef=design.in_user_units(fit.solution.coef),
         means=design.moments.mean,
         alpha=alpha,
         l1_ratio=float(options.l1_ratio),
@@ -70,12 +53,26 @@ def fit_logistic(dataset: Dataset, options: LogisticOptions) -> LogisticModel:
         loss=fit.loss,
         converged=fit.solution.status is Status.CONVERGED,
         n_passes=design.rows.passes,
-        history=History(np.array(values)),
+        history=History(np.array(fit.solution.values)),
     )
-    if options.solver is None:
-        return model
-    model = descend(model, dataset, design, fit, options)
-    return replace(model, n_passes=len(model.history.loss))
+    return model if options.solver is None else descend(model, dataset, design, fit, options)
+
+
+def _fit(
+    dataset: Dataset, design: Design, options: LogisticOptions, alpha: float | None, factors: Floats
+) -> Fit:
+    """By Firth's method, the lasso's, or that for a smooth objective."""
+    stop = accuracy(design, options, is_lasso=bool(alpha and options.l1_ratio))
+    if options.firth:
+        return fit_firth(design, stop)
+    if alpha and options.l1_ratio:
+        lasso = Lasso.of(dataset, design, factors, options.standardize, stop)
+        return lasso.fit(alpha, options.l1_ratio)
+    ridge = np.zeros(len(design.inverse_scale))
+    if alpha:
+        ridge[1:] = alpha * factors * design.penalty_scale(options.standardize) ** 2
+    objective = LogLoss(design.rows, design.n_scores, design.inverse_scale, ridge)
+    return fit_smooth(dataset, design, objective, stop)
 
 
 def term_factors(schema: Schema, column_factors: Floats | None) -> Floats:
@@ -85,32 +82,3 @@ def term_factors(schema: Schema, column_factors: Floats | None) -> Floats:
     by_column, whole = dict(zip(schema.columns, column_factors, strict=True)), schema.whole_terms
     factors = [max(by_column[name] for name in term.columns) for term in whole]
     return np.repeat(factors, [len(term.places) for term in whole])
-
-
-def fit_notices(
-    dataset: Dataset, design: Design, fit: Fit, alpha: float | None
-) -> tuple[Notice, ...]:
-    notices, terms = [], dataset.schema.terms
-    if fit.aliased.any():
-        names = listing([terms[term] for term in np.flatnonzero(fit.aliased)])
-        fate = "" if alpha else ", and given the coefficient 0"
-        notices.append(Notice("info", f"Constant, or determined by earlier terms{fate}: {names}."))
-    if fit.separating.any():
-        cause = separation.describe(dataset, design, fit.separating, fit.runaway)
-        firth = "`firth=True`, " if design.n_scores == 1 else ""
-        if alpha == 0:
-            raise SeparationError(
-                f"{cause} Use {firth}a positive `alpha` or none at all, or drop the column."
-            )
-        prior = f"A weak prior, N(0, {separation.PRIOR_SD}²), keeps those terms alone finite"
-        remedy = f"Consider {firth}a penalty (`alpha`), or merging or dropping them"
-        notices.append(Notice("separation", f"{cause} {prior}. {remedy}."))
-    if fit.solution.status is not Status.CONVERGED:
-        iterations = counted(len(fit.solution.values) - 1, "iteration")
-        remedy = "Raise `max_iter`, or add a penalty (`alpha`)."
-        if fit.solution.status is Status.STALLED:
-            remedy = (
-                "Rounding hides any further gain: drop nearly identical columns, or set `alpha`."
-            )
-        notices.append(Notice("convergence", f"The fit did not converge in {iterations}. {remedy}"))
-    return tuple(notices)

@@ -14,7 +14,6 @@ from logitry.models.logistic.sampling import draw_sample
 from logitry.models.logistic.smooth import Fit, fit_smooth
 from logitry.models.logistic.start import null_coef
 from logitry.models.logistic.working import WorkingLoss, select_terms
-from logitry.reductions.moments import Moments
 from logitry.solvers.objective import Point, Solution, Status, Stop
 from logitry.solvers.penalty import ElasticNet
 from logitry.solvers.screening import LEAST_ROOM, solve_each
@@ -74,23 +73,16 @@ def _fit_free_terms(dataset: Dataset, design: Design, free: Mask, stop: Stop) ->
     whole = LogLoss(design.rows, design.n_scores, scale, np.zeros_like(scale))
     terms, coef = np.flatnonzero(free & ~constant), null_coef(design)
     if not len(terms):
-        fit = Fit(whole, Solution(Status.CONVERGED, coef, []), constant, np.zeros_like(free))
         if dataset.schema.has_offset:
-            alone = WorkingLoss(whole).select(np.zeros(1, np.intp))
-            [start], none = alone.at_each(coef[None, :, :1]), ElasticNet(*np.zeros((2, 1)))
-            [intercepts] = solve_each(alone, start, [none], stop)
-            coef[:, :1] = intercepts.coef
-        return fit
+            coef[:, :1] = _fit_intercepts(whole, coef[:, :1], stop)
+        return Fit(whole, Solution(Status.CONVERGED, coef, []), constant, np.zeros_like(free))
 
     columns = np.append(0, terms + 1)
-    part, of_all = select_terms(whole, columns), design.moments
-    each = (of_all.mean, of_all.scatter, of_all.low, of_all.high, design.centre, design.scale)
-    *summaries, centre, spread = (values[terms] for values in each)
-    moments = Moments(of_all.weight, *summaries)
-    narrow = Design(part.rows, moments, design.class_weights, centre, spread, scale[columns])
+    part = select_terms(whole, columns)
     batches = dataset.batches.map(lambda batch: batch.select(terms))
-    fit = fit_smooth(dataset.with_batches(batches), narrow, part, stop)
+    fit = fit_smooth(dataset.with_batches(batches), design.select(terms, part.rows), part, stop)
 
+    # From the free terms back to all of them.
     scale, prior = scale.copy(), np.zeros_like(scale)
     aliased, separating = constant.copy(), np.zeros_like(free)
     scale[columns], prior[columns] = fit.objective.inverse_scale, fit.objective.ridge
@@ -98,3 +90,11 @@ def _fit_free_terms(dataset: Dataset, design: Design, free: Mask, stop: Stop) ->
     coef[:, columns] = fit.solution.coef
     whole = replace(whole, inverse_scale=scale, ridge=prior)
     return Fit(whole, replace(fit.solution, coef=coef), aliased, separating, fit.runaway)
+
+
+def _fit_intercepts(loss: LogLoss, start: Floats, stop: Stop) -> Floats:
+    """With an offset, they have no closed form."""
+    alone = WorkingLoss(loss).select(np.zeros(1, np.intp))
+    [here], no_penalty = alone.at_each(start[None]), ElasticNet(np.zeros(1), np.zeros(1))
+    [solution] = solve_each(alone, here, [no_penalty], stop)
+    return solution.coef

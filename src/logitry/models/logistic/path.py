@@ -12,8 +12,9 @@ import numpy as np
 from logitry.arrays import Floats, Mask
 from logitry.errors import InputError, Notice, counted
 from logitry.models.logistic.design import Design
-from logitry.models.logistic.fitting import fit_notices, term_factors
+from logitry.models.logistic.fitting import term_factors
 from logitry.models.logistic.lasso import Lasso
+from logitry.models.logistic.notices import fit_notices
 from logitry.models.logistic.options import LogisticOptions
 from logitry.models.logistic.solving import accuracy
 from logitry.solvers.objective import Status
@@ -99,12 +100,12 @@ class Paths:
             coef[place] = design.in_user_units(solution.coef)
             converged[place] = solution.status is Status.CONVERGED
             on_each()
-        notices = dataset.notices + fit_notices(dataset, design, self._lasso.null, alphas[0])
+        notices = fit_notices(dataset, design, self._lasso.null, alphas[0])
         if short := int((~converged).sum()):
-            message = f"The fit did not converge at {counted(short, 'alpha')}, the largest of them"
-            remedy = "Raise `max_iter`, or give larger `alphas`."
-            notices += (
-                Notice("convergence", f"{message} {alphas[~converged].max():.3g}. {remedy}"),
+            message = (
+                f"The fit did not converge at {counted(short, 'alpha')}, the largest of them "
+                f"{alphas[~converged].max():.3g}. Raise `max_iter`, or give larger `alphas`."
             )
+            notices += (Notice("convergence", message),)
         terms, classes = dataset.schema.terms, dataset.schema.classes
         return Path(alphas, l1_ratio, coef, terms, classes, converged, design.rows.passes, notices)

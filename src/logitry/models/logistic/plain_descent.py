@@ -47,6 +47,7 @@ def descend(
         coef=path[-1],
         loss=float(loss),
         converged=bool(converged),
+        n_passes=len(values),
         history=History(values, path),
     )
 
@@ -60,4 +61,5 @@ def _steepest(objective: LogLoss) -> float:
     direction = np.random.default_rng(0).standard_normal(zero.shape) * (objective.inverse_scale > 0)
     for _ in range(30):
         direction = even.hessian_times(zero, direction / np.linalg.norm(direction))
+    # The iteration comes up from below, so leave a margin.
     return 1.05 * float(np.linalg.norm(direction)) * max(objective.n_scores / 2, 1)

@@ -19,14 +19,19 @@ from logitry.solvers.inverses import ConjugateGradient, Linear
 _CELLS_AT_ONCE = 2**20
 # A guide that came nearer to the singular matrix would magnify the rounding of its null space.
 _GUIDE_RIDGE = 1e-4
+# What is left of a probe's entry, which starts near 1, is only the solver's error below this.
+_TRACE = 1e-6
+_MOST_PROBES = 128
 
 
 def aliased_terms(design: Design, among: Mask, gram: Floats | None) -> Mask:
     """`gram` is of all the terms, in solver units, on any of the rows; None if it is too large."""
     aliased, terms = np.zeros(len(among), bool), np.flatnonzero(among)
+    if not len(terms):
+        return aliased
     if gram is None:
         aliased[_by_probing(design, terms)] = True
-    elif len(terms):
+    else:
         gram = gram if len(terms) == len(gram) else gram[np.ix_(terms, terms)]
         aliased[_by_gram(design, terms, gram)] = True
     return aliased
@@ -58,27 +63,24 @@ def _gram_of_combinations(combinations: Floats, batch: Batch) -> Floats:
     return total
 
 
-def _by_probing(design: Design, terms: Ints) -> Ints:
+def _by_probing(design: Design, terms: Ints) -> list[int]:
     """Random combinations that vanish on every row show which terms take part in a dependency."""
     rng, count = np.random.default_rng(0), 2
     found: list[int] = []
     while len(terms):
         null = _vanishing(design, terms, rng.standard_normal((count, len(terms))))
-        involved = np.abs(null).max(axis=0) > 1e-6
+        involved = np.abs(null).max(axis=0) > _TRACE
         terms, null = terms[involved], null[:, involved]
         if 0 < len(terms) <= MOST_DENSE:
             scale = design.inverse_scale[1 + terms]
             gram = design.rows.fold(partial(_gram_of_terms, terms)) / design.rows.weight
-            return np.append(found, _by_gram(design, terms, gram * np.outer(scale, scale))).astype(
-                int
-            )
+            return [*found, *_by_gram(design, terms, gram * np.outer(scale, scale)).tolist()]
         last = _last_places(null)
         found += terms[last].tolist()
-        terms, count = (
-            np.delete(terms, last) if len(last) == count else terms[:0],
-            min(4 * count, 128),
-        )
-    return np.array(found, int)
+        if len(last) < count:  # there were probes to spare, so no dependency is left
+            break
+        terms, count = np.delete(terms, last), min(4 * count, _MOST_PROBES)
+    return found
 
 
 def _vanishing(design: Design, terms: Ints, probes: Floats) -> Floats:
@@ -101,8 +103,8 @@ def _vanishing(design: Design, terms: Ints, probes: Floats) -> Floats:
 def _last_places(null: Floats) -> list[int]:
     """Eliminating from the right finds the last term of each dependency."""
     places = []
-    while len(null) and (sizes := np.abs(null).max(axis=0)).max(initial=0) > 1e-6:
-        place = int(np.flatnonzero(sizes > 1e-6)[-1])
+    while len(null) and (sizes := np.abs(null).max(axis=0)).max(initial=0) > _TRACE:
+        place = int(np.flatnonzero(sizes > _TRACE)[-1])
         pivot = int(np.abs(null[:, place]).argmax())
         rest = np.delete(null, pivot, axis=0)[:, :place]
         shares = np.delete(null[:, place], pivot) / null[pivot, place]

@@ -20,7 +20,7 @@ _PART_COST = 3e5  # nanoseconds of products that make a part worth a thread
 
 
 def sample_size(design: Design) -> int:
-    """The gap falls about size / coefficients-fold a pass."""
+    """Each pass shrinks the gap by about the sample's number of rows to a coefficient."""
     rows, n_coefficients = design.rows, design.n_scores * len(design.inverse_scale)
     cheap = min(rows.count / 25, 1000 * n_coefficients)
     return int(max(cheap, 20 * n_coefficients, _FEWEST_ROWS))
@@ -37,6 +37,7 @@ def rare_terms(design: Design) -> Mask:
 def draw_sample(design: Design) -> Rows | None:
     """None where it would save little. Each class gets an equal part, and rare terms their own."""
     rows, size = design.rows, sample_size(design)
+    # The dearer a Gram matrix of all the rows is, the larger a sample still pays.
     most = rows.count / (4 if rows.gram_cost > 20 * rows.product_cost else 9)
     if size > most or design.n_scores * len(design.inverse_scale) > MOST_DENSE:
         return None
@@ -49,8 +50,10 @@ def draw_sample(design: Design) -> Rows | None:
     probe = signs * design.inverse_scale[1 + rare] * np.sqrt(_ROWS_TO_A_RARE_TERM / rows.weight)
     rates = size / len(design.class_weights) / design.class_weights
     batches = rows.batches.map(partial(_drawn, rates, rare, probe))
-    if share <= _SHARE_HELD or len(rare) or share * rows.product_cost < _PART_COST / 2:
-        n_parts = max(2 * round(share * rows.product_cost / _PART_COST / 2), 1 + bool(len(rare)))
+    parts_worth = share * rows.product_cost / _PART_COST
+    if share <= _SHARE_HELD or len(rare) or parts_worth < 0.5:
+        # Even numbers of parts share out well, and a draw may come out a little short.
+        n_parts = max(2 * round(parts_worth / 2), 2 if len(rare) else 1)
         batches = gathered(batches, 0.95 * share * rows.count / n_parts)
     count, weight = batches.fold(lambda batch: np.array([len(batch), to_host(batch.weights).sum()]))
     share = count / rows.count

@@ -1,4 +1,4 @@
-"""Which terms separate the classes, the weak prior that they get, and what the user is told."""
+"""Which terms separate the classes, and the weak prior that they get."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from logitry.arrays import Floats, Ints, Mask, namespace
 from logitry.blocks.batch import Batch
-from logitry.errors import counted, listing
 from logitry.models.logistic.design import Design
 from logitry.reductions.moments import Moments
 from logitry.solvers.inverses import Cholesky
@@ -18,7 +17,8 @@ from logitry.solvers.objective import Solution
 from logitry.tables.dataset import Dataset
 
 PRIOR_SD = 2.5
-_TERMS_DESCRIBED = 4
+# A term runs away once its variance is so many times what the other terms alone would make it.
+_RUNAWAY_VARIANCE = 1e7
 
 
 def weak_prior(design: Design) -> Floats:
@@ -88,51 +88,5 @@ def runaway_terms(design: Design, free: Mask, diverged: Solution, gram: Floats |
     variances = inverse.solve(np.eye(diverged.step.size)).diagonal().reshape(diverged.step.shape)
     inflation = Cholesky(gram[np.ix_(free, free)]).solve(np.eye(free.sum())).diagonal()
     found = np.zeros(len(free), bool)
-    found[free] = variances[:, 1:].max(axis=0)[free] > 1e7 * inflation
+    found[free] = variances[:, 1:].max(axis=0)[free] > _RUNAWAY_VARIANCE * inflation
     return found | ((effects >= SAFE_REACH) & found.any())
-
-
-def describe(dataset: Dataset, design: Design, separating: Mask, step: Floats | None) -> str:
-    """A sentence or two that name the terms, and the classes where that can be told."""
-    schema, terms = dataset.schema, np.flatnonzero(separating)
-    names = [schema.terms[term] for term in terms]
-    if len(terms) >= design.rows.count - 1:
-        return (
-            f"With {counted(len(terms), 'term')} ({listing(names, 3)}) and only "
-            f"{counted(design.rows.count, 'row')}, the classes {listing(schema.classes)} can be "
-            "separated perfectly, so the coefficients have no finite estimate."
-        )
-    ranges = ClassRanges.of(dataset, terms[:200])
-    cuts = ranges.cuts(design.has_intercept)
-    causes = [
-        _cause(names[at], cuts[at], ranges.low[:, at], ranges.high[:, at], schema.classes)
-        for at in np.flatnonzero(~np.isnan(cuts))[:_TERMS_DESCRIBED]
-    ]
-    sides = "the classes" if causes else _sides(schema.classes, step)
-    if len(names) == 1:
-        opening = f"{names[0]!r} separates {sides}, so its coefficient has no finite estimate"
-    else:
-        opening = f"{listing(names)} separate {sides}, so they have no finite estimates"
-    return f"{opening}: {'; '.join(causes)}." if causes else f"{opening}."
-
-
-def _cause(name: str, cut: float, low: Floats, high: Floats, classes: tuple[object, ...]) -> str:
-    is_above = (high > cut).any()
-    absent = [classes[k] for k in np.flatnonzero(high <= cut if is_above else low >= cut)]
-    rows = f"{name} {'>' if is_above else '<'} {cut:.6g}"
-    if name.endswith("]") and is_above and (cut, high.max()) == (0, 1):
-        rows = name
-    return f"no row with {rows} is of class {' or '.join(map(repr, absent[:4]))}"
-
-
-def _sides(classes: tuple[object, ...], step: Floats | None) -> str:
-    """Classes whose coefficients run off together are not separated from each other."""
-    if len(classes) == 2:
-        return f"{classes[0]!r} from {classes[1]!r}"
-    if step is not None:
-        together = np.abs(step[:, None] - step).max(axis=2) < 1e-4 * np.abs(step).max()
-        largest = together[together.sum(axis=1).argmax()]
-        if 1 < largest.sum() < len(classes):
-            apart = [classes[k] for k in np.flatnonzero(~largest)]
-            return f"{listing(apart)} from the other classes"
-    return f"the classes {listing(classes)}"

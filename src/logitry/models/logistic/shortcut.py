@@ -18,6 +18,7 @@ from logitry.models.logistic.model import History, LogisticModel
 from logitry.models.logistic.options import LogisticOptions
 from logitry.models.logistic.solving import ROUNDING_GAP
 from logitry.models.logistic.start import MOST_EXPLAINED
+from logitry.solvers.line_search import VALUE_ROUNDING
 from logitry.solvers.newton import SAFE_REACH
 from logitry.tables.dataset import Dataset
 from logitry.tables.table import MemoryTable
@@ -117,23 +118,23 @@ def _newton(
         odds = np.exp(coef.dot(signed))
         value, totals = float(np.log1p(odds).dot(shares)), odds + 1.0
         odds *= shares
-        odds /= totals
+        odds /= totals  # now each row's weighted chance of the wrong class
         gradient = signed.dot(odds)
-        odds /= totals
+        odds /= totals  # now each row's weighted p·(1 - p)
         hessian = np.multiply(signed, np.sqrt(odds), out=scratch).dot(scratch.T)
         if ridge is not None:
             pull = coef * ridge
             value += float(pull.dot(coef)) / 2
             gradient += pull
             hessian.flat[:: len(coef) + 1] += ridge
-        if not value < values[-1] * (1 + 1e-14):
+        if not value < values[-1] * (1 + VALUE_ROUNDING):
             return None
         values.append(value)
         inverse = np.linalg.inv(hessian)
         step = inverse.dot(gradient)
         coef = coef - step
         decrease, gap = float(step.dot(gradient)) / 2, ROUNDING_GAP * value
-        if decrease**2 <= gap:
+        if decrease**2 <= gap:  # the stopping rule of `solvers.newton`
             reach = float(np.abs(step.dot(signed)).max())
             if reach < SAFE_REACH and decrease * (reach / 2) ** 2 <= gap:
                 values.append(value - decrease)

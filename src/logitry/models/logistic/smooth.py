@@ -23,6 +23,8 @@ from logitry.tables.dataset import Dataset
 
 # Below this cost of a Hessian, in nanoseconds, no shortcut to the separating terms is needed.
 _CHEAP_HESSIAN = 2e6
+# A summed loss under this means that every row is fitted perfectly.
+_NO_LOSS = 1e-6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,17 +55,15 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
     start = partial(starting_point, design, sketch=None if dataset.schema.has_offset else sketch)
 
     free, constant = objective.free, objective.inverse_scale[1:] == 0
-    is_saturated = free.sum() >= design.rows.count
-    separating = free if is_saturated else _obvious_separators(dataset, design, objective)
-    if is_saturated or (gram is None and not free.any()) or len(free) > design.rows.count:
-        redundant = aliased_terms(design, free & ~is_saturated, gram) if free.any() else free
+    if free.sum() >= design.rows.count:
+        # So many terms can fit any labels, and the prior that they all get settles any aliasing.
+        separating, redundant = free, np.zeros_like(free)
     else:
-        # A sparse matrix's rare terms have countless dependencies, which their prior settles.
-        among = free & ~separating if gram is None and not design.rows.levels else free
-        # Where all is penalised, aliasing does no harm, and is only named.
-        redundant = aliased_terms(design, among if free.any() else ~constant, gram)
+        separating = _obvious_separators(dataset, design, objective)
+        suspects = _may_be_aliased(design, objective, separating, gram)
+        redundant = aliased_terms(design, suspects, gram)
     runaway = None
-    while True:
+    while True:  # each divergence gives more terms the prior
         used = objective.without(redundant & free) if redundant.any() else objective
         separating = separating & ~redundant
         if separating.any():
@@ -73,8 +73,8 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
         if solution.status is not Status.DIVERGED:
             return Fit(used, solution, constant | redundant, separating, runaway)
         runaway = solution.step
-        if solution.values[-1] * design.rows.count < 1e-6:
-            # Every row is fitted perfectly, so the rows pin down no coefficient at all.
+        if solution.values[-1] * design.rows.count < _NO_LOSS:
+            # Then the rows pin down no coefficient at all.
             separating, redundant = free, np.zeros_like(free)
         elif (more := separation.runaway_terms(design, used.free, solution, gram)).any():
             separating = separating | (more & used.free)
@@ -82,6 +82,22 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
             # The Hessian was singular because columns are nearly aliased; nothing runs away.
             solution = replace(solution, status=Status.CONVERGED)
             return Fit(used, solution, constant | redundant, separating, runaway)
+
+
+def _may_be_aliased(
+    design: Design, objective: LogLoss, separating: Mask, gram: Floats | None
+) -> Mask:
+    """The terms among which aliasing is worth looking for."""
+    free = objective.free
+    if len(free) > design.rows.count:
+        return free
+    if not free.any():
+        # Where all is penalised, aliasing does no harm. It is named only if that is cheap.
+        return free if gram is None else objective.inverse_scale[1:] > 0
+    if gram is None and not design.rows.levels:
+        # A sparse matrix's rare terms have countless dependencies, which their prior settles.
+        return free & ~separating
+    return free
 
 
 def _sketch(design: Design, objective: LogLoss) -> Sketch | None:

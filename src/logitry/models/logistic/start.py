@@ -50,7 +50,8 @@ def starting_point(design: Design, objective: LogLoss, sketch: Sketch | None) ->
     if sketch is not None and design.has_intercept:
         shares = design.class_weights / design.class_weights.sum()
         point = objective.at(_discriminant(sketch, shares, objective))
-        if point.value < -shares @ np.log(shares):
+        null_loss = -shares @ np.log(shares)
+        if point.value < null_loss:
             return point
     return objective.at(null_coef(design))
 
@@ -71,4 +72,5 @@ def _discriminant(sketch: Sketch, shares: Floats, objective: LogLoss) -> Floats:
 
 
 def _as_scores(by_class: Floats) -> Floats:
+    """Two classes have one score, their difference. More have one each, and those sum to zero."""
     return by_class[1:] - by_class[0] if len(by_class) == 2 else by_class - by_class.mean(axis=0)
