@@ -74,11 +74,8 @@ def as_logits(model: Classifier, logits: Array) -> Array:
 
 
 def as_probabilities(model: Classifier, logits: Array) -> Array:
-    if (
-        type(logits) is np.ndarray
-        and logits.size == 1
-        and abs(logit := logits.item()) < _MOST_EXPONENT
-    ):
+    is_lone = type(logits) is np.ndarray and logits.size == 1
+    if is_lone and abs(logit := logits.item()) < _MOST_EXPONENT:
         # For one row of two classes, each call of NumPy's takes longer than all of this.
         return np.array([[1 / (1 + math.exp(logit)), 1 / (1 + math.exp(-logit))]])
     return probabilities(logits).T

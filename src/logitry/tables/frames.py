@@ -118,11 +118,8 @@ def _numbers_in_place(native: Any, keys: Collection[Any]) -> list[NDArray[Any] |
 def from_series(series: nw.Series[Any], name: str) -> Column:
     native = series.to_native()
     stored = getattr(native, "dtype", None)
-    if (
-        isinstance(stored, np.dtype)
-        and stored.kind == "O"
-        and len(series) > _ROWS_WORTH_FACTORISING
-    ):
+    holds_objects = isinstance(stored, np.dtype) and stored.kind == "O"
+    if holds_objects and len(series) > _ROWS_WORTH_FACTORISING:
         with suppress(TypeError):  # a cell that cannot be hashed is reported below
             codes, distinct = native.factorize()
             cells = np.append(np.asarray(distinct, object), np.array([None]))  # -1 is a gap's code

@@ -19,7 +19,7 @@ from logitry.tables.columns import Label
 from logitry.tables.table import Table
 
 HISTOGRAM_EDGES = np.linspace(0, 1, 41)
-_CURVE_RESOLUTION = 200
+_CURVE_RESOLUTION = 200  # steps along each axis
 _CALIBRATION_BINS = 10
 
 
@@ -89,9 +89,8 @@ class ClassView:
     def calibration(self) -> Bins:
         """Up to ten bins of equal weight, so that rare events get their share of them."""
         edges = self._ranked[1]
-        return self.log_odds.fold(
-            lambda part: Bins.of(part, edges, sigmoid(part.values))
-        ).occupied()
+        bins = self.log_odds.fold(lambda part: Bins.of(part, edges, sigmoid(part.values)))
+        return bins.occupied()
 
     @cached_property
     def histogram(self) -> Bins:

@@ -20,11 +20,12 @@ from logitry.tables.cluster.tasks import Graph, gather, start, unique_name
 
 # Reading few columns, Dask would join partitions, and results would no longer match the frame's.
 _SAME_PARTITIONS = {"optimization.tune.active": False}
+_DISK_SHUFFLE = "zpartd"  # how Dask names the task that holds such a shuffle's files
 
 
 def require_fixed_order(collection: Any) -> None:
     """Dask's other shuffles are repeatable, but the one through disk keeps the order of arrival."""
-    if any(key_split(key) == "zpartd" for key in Pieces.of(collection).graph):
+    if any(key_split(key) == _DISK_SHUFFLE for key in Pieces.of(collection).graph):
         raise InputError(
             "These rows come from a Dask shuffle (a merge, sort, set_index or the like), which "
             "puts them in another order each time, so labels or predictions would meet the wrong "

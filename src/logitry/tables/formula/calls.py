@@ -108,6 +108,11 @@ def read_call(code: str, lexicon: Lexicon) -> Call:
     return _Reader(name, lexicon).variable(node)
 
 
+def _is_finite(value: float) -> bool:
+    """By way of text, so that an integer too large for a float is infinite, and not an error."""
+    return math.isfinite(float(str(value)))
+
+
 @dataclass(frozen=True, slots=True)
 class _Reader:
     name: str
@@ -177,7 +182,8 @@ class _Reader:
         if function in ("I", "Q", *FUNCTIONS):
             raise self._error(f"gives {function} the wrong arguments. Check how many it takes.")
         known = ["I", *_VARIABLES, *FUNCTIONS]
-        raise self._error(f"calls {function!r}, but a formula has only {listing(known, 99)}.")
+        every_one = listing(known, most=len(known))
+        raise self._error(f"calls {function!r}, but a formula has only {every_one}.")
 
     def _applied(self, operation: str, operands: list[Expression]) -> Expression:
         """A step on constants alone is worked out now."""
@@ -208,7 +214,7 @@ class _Reader:
 
     def _number(self, node: ast.expr) -> float:
         match node:
-            case ast.Constant(int() | float() as value) if math.isfinite(float(str(value))):
+            case ast.Constant(int() | float() as value) if _is_finite(value):
                 return float(value)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, ast.Constant() as size):
                 return self._number(size) * (-1 if isinstance(sign, ast.USub) else 1)

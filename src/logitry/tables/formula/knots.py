@@ -15,12 +15,14 @@ from logitry.tables.table import Table
 
 MOST_DF = 100
 MOST_DEGREE = 10
+# Between these, a span's highest power and its reciprocal stay within float64's range.
+_LEAST_SPAN, _MOST_SPAN = 1e-25, 1e25
 
 
 def learn_basis(call: Call, samples: Table[Sample]) -> tuple[Basis, tuple[Notice, ...]]:
     outline = samples.fold(Outline.of)
     low, high = outline.range
-    if not 1e-25 < high - low < 1e25:
+    if not _LEAST_SPAN < high - low < _MOST_SPAN:
         raise InputError(
             f"The formula's {call.name!r} needs values that vary on a usual scale, but they run "
             f"from {low:g} to {high:g}. Rescale the column, or take the term out."
@@ -43,7 +45,7 @@ def learn_basis(call: Call, samples: Table[Sample]) -> tuple[Basis, tuple[Notice
             )
             notices = (Notice("data", message),)
     knots = np.array([low, *inner, high])
-    if np.diff(knots).min() < 1e-25:
+    if np.diff(knots).min() < _LEAST_SPAN:
         raise InputError(f"The knots of the formula's {call.name!r} are too close. Give others.")
     return b_spline(knots, degree) if call.function == "bs" else natural_spline(knots), notices
 
@@ -82,7 +84,7 @@ def _boundary(call: Call) -> tuple[float, float] | None:
     match call.arguments.get("boundary"):
         case None:
             return None
-        case (low, high) if 0 < high - low < 1e25:
+        case (low, high) if 0 < high - low < _MOST_SPAN:
             return low, high
     raise InputError(f"The formula's {call.name!r} needs its boundary as [low, high]. Correct it.")
 

@@ -119,7 +119,7 @@ def _with_means(schema: Schema, records: Table[Records], source: Source) -> Sche
     }
     if not wanted:
         return schema
-    columns = tuple({name: 0 for each in wanted.values() for name in each.expression.columns})
+    columns = tuple(dict.fromkeys(c for each in wanted.values() for c in each.expression.columns))
     narrow = replace(schema, columns=columns, formula=replace(formula, variables=wanted))
     weight, *sums = records.fold(partial(_sums, Encoder(narrow, source.locate, compiled=False)))
     means = (float(total / weight) for total in sums)

@@ -51,6 +51,7 @@ class ParsedFormula:
         return terms
 
     def _expanded(self, dot: Sequence[str], *, strict: bool) -> list[tuple[Call, ...]]:
+        """`strict` refuses likely slips, such as taking away a term that is not there."""
         expansion = _Expansion(self._calls, self._lexicon, dot, strict)
         try:
             terms = sorted(filter(None, expansion.terms(self._tree)), key=len)
