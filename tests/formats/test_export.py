@@ -19,9 +19,7 @@ from samples import mixed, numbers
 
 LINEAR = [lg.LogisticRegression, lg.LinearDiscriminantAnalysis]
 MODELS = [*LINEAR, lg.QuadraticDiscriminantAnalysis, lg.GaussianNB]
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::logitry.errors.DataWarning", "ignore:Series.values returning"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::logitry.errors.DataWarning")
 
 
 def on_duckdb(model, frame, **options):
@@ -130,9 +128,11 @@ def test_the_decision_is_followed(kind, classes, event):
     assert_matches(model, frame(classes)[:80])
 
 
-def test_offsets():
+@pytest.mark.parametrize("positive", ["a", "b"])
+def test_offsets(positive):
     data = frame().assign(known=np.linspace(-2, 2, 400))
-    assert_matches(lg.LogisticRegression().fit(data, "outcome", offset="known"), data)
+    model = lg.LogisticRegression(positive=positive).fit(data, "outcome", offset="known")
+    assert_matches(model, data)
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata", "America/New_York"])

@@ -109,6 +109,16 @@ def test_the_event_sets_the_direction():
     assert_allclose(turned.se[1], summary_of(X, (y + 2) % 3).se[0])
 
 
+@pytest.mark.parametrize("event", [0, 1])
+def test_an_offset_is_for_the_log_odds_of_the_event(event):
+    X, y = numbers()
+    offset = np.linspace(-2, 1, len(X))
+    model = lg.LogisticRegression(positive=event).fit(X, y, offset=offset)
+    theirs = glm(sm.add_constant(X), y == event, offset=offset).fit(tol=1e-12)
+    assert_allclose(model.summary(X, y, offset=offset).coef, theirs.params, rtol=1e-6)
+    assert_allclose(model.predict_proba(X, offset)[:, event], theirs.fittedvalues, rtol=1e-6)
+
+
 def test_units_and_origins_do_not_matter():
     X, y = numbers()
     moved = X * [1e-80, 1e80, 1, 1] + [0, 0, 1e9, 0]
@@ -210,6 +220,7 @@ def test_the_table_shows_references_and_small_effects():
     found = summary_of(frame, "outcome")
     table = found.to_frame().set_index("term")
     assert table.remark["region[east]"] == "reference"
+    assert np.isnan(table.odds_ratio["intercept"])
     assert_allclose(table.loc[found.terms].lower, found.lower)
     [line] = [line for line in str(found).splitlines() if line.startswith("income")]
     assert np.log(float(line.split()[5])) == pytest.approx(table.coef["income"], rel=0.01)

@@ -112,7 +112,7 @@ def test_the_event_and_the_offset_are_followed():
     model = lg.LogisticRegression(positive="no").fit(data, "outcome", offset="known")
     found = model.explain(data)
     assert (found.classes, found.columns[-1]) == (("no",), "known")
-    assert_allclose(found.contributions[:, -1], -data.known)
+    assert_allclose(found.contributions[:, -1], data.known)
     assert_allclose(found.baseline + found.contributions.sum(1), -model.decision_function(data))
 
 

@@ -38,7 +38,7 @@ class Columns:
     ] = "impute"
     weights: Annotated[str | None, option(_PANEL, "COL", "Each row's sampling weight.")] = None
     counts: Annotated[str | None, option(_PANEL, "COL", "How many times each row occurs.")] = None
-    offset: Annotated[str | None, option(_PANEL, "COL", "Log-odds that are known.")] = None
+    offset: Annotated[str | None, option(_PANEL, "COL", "Known log-odds of the event.")] = None
 
     def __post_init__(self) -> None:
         if self.target is None and self.formula is None:

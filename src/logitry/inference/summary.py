@@ -127,7 +127,9 @@ def _rows(
     blank = np.full((len(comparisons), 1), np.nan)
     figures = {name: np.hstack([array, blank])[:, places] for name, array in arrays.items()}
     figures["coef"][:, np.equal(remarks, "reference")] = 0.0
-    figures |= estimates.odds_ratios(figures["coef"], figures["lower"], figures["upper"])
+    ratios = estimates.odds_ratios(figures["coef"], figures["lower"], figures["upper"])
+    # An intercept gives odds, and no ratio.
+    figures |= {name: np.where(np.equal(places, 0), np.nan, each) for name, each in ratios.items()}
     labels = estimates.crossed("comparison", comparisons, "term", names)
     return labels, figures, remarks * len(comparisons)
 

@@ -184,9 +184,9 @@ class Encoder:
 
     def _offset(self, records: Records) -> Floats | None:
         offset, n_scores = records.offset, self.schema.n_scores
-        if offset is None or len(offset) == n_scores:
-            return offset
-        if not offset.any():
+        if offset is not None and len(offset) == n_scores:
+            return -offset if self.schema.negates_offset else offset
+        if offset is None or not offset.any():
             return None
         raise InputError(
             f"The offset has {len(offset)} value(s) to a row, but {len(self.schema.classes)} "

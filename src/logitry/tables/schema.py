@@ -88,6 +88,11 @@ class Schema:
         """Two classes share one logit."""
         return 1 if len(self.classes) == 2 else len(self.classes)
 
+    @property
+    def negates_offset(self) -> bool:
+        """An offset is for the event's log-odds, and of two classes the logit is the second's."""
+        return self.n_scores == 1 and self.positive == 0
+
     @cached_property
     def is_plain(self) -> bool:
         """Whether a numeric array is its own design matrix."""

@@ -27,6 +27,7 @@ def scoring_graph(model: Classifier, coef: Floats) -> bytes:
     if schema.has_offset:
         shape = [schema.n_scores] * (schema.n_scores > 1)
         offset = graph.input(schema.offset or "offset", np.float64, *shape)
+        offset = graph("Neg", offset) if schema.negates_offset else offset
         parts.append(graph("Reshape", offset, [-1, schema.n_scores]))
     logits = graph(
         "Add", reduce(partial(graph, "Add"), parts), coef[:, 0] + (model.decision.shift or 0)

@@ -33,6 +33,8 @@ def to_sql(model: Classifier, table: str = "input", keep: Sequence[str] = ()) ->
     is_scored = query.let(
         f"CASE WHEN {every(map(is_finite, variables.checked + extras))} THEN 1 END"
     )
+    if schema.negates_offset:
+        extras = [f"(-{each})" for each in extras]
     shifts = [[number(shift)] for shift in model.decision.shift] or [[]] * len(sums)
     logits = [
         query.let(f"CASE WHEN {is_scored} = 1 THEN {total([*parts, *shift, *extras])} END", "logit")
