@@ -22,6 +22,7 @@ from logitry.tables.formula.learning import (
 )
 from logitry.tables.formula.parsing import parse
 from logitry.tables.opening import open_source
+from logitry.tables.pairing import check_order, with_named_target
 from logitry.tables.records import Records, Roles, read_records
 from logitry.tables.schema import ColumnOptions, Schema
 from logitry.tables.screening import screened
@@ -107,6 +108,9 @@ def check_finite(schema: Schema, locate: Callable[[int], str], batch: Batch) -> 
 def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     """Open the data, learn their schema, and encode them once."""
     check_choice("missing", options.missing, ("error", "impute", "drop"))
+    check_order(data, roles)
+    if options.formula is None or parse(options.formula).target is None:
+        roles = with_named_target(data, roles)
     if options.formula is not None:
         roles = formula_roles(options.formula, roles)
     request = _request(roles, options)
@@ -161,6 +165,7 @@ def _learn(
 
 def conform(schema: Schema, data: Any, roles: Roles, *, lazy: bool = False) -> Dataset:
     """Open the data for a fitted model. The batches are lazy: `keep` them to read them twice."""
+    check_order(data, roles)
     if schema.has_offset and roles.offset is None:
         if schema.offset is None:
             raise InputError(

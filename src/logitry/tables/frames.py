@@ -14,6 +14,7 @@ from narwhals.dependencies import (
     get_polars,
     is_into_series,
     is_pandas_dataframe,
+    is_pandas_series,
     is_polars_dataframe,
 )
 from numpy.typing import NDArray
@@ -68,7 +69,7 @@ def numeric_matrix(
     types = native.dtypes.tolist()
     places = None if keys == header else list(map(_places(header).__getitem__, keys))
     types = set(types if places is None else map(types.__getitem__, places))
-    if not all(isinstance(each, np.dtype) and each.kind in "fiu" for each in types):
+    if not all(map(_is_plain, types)):
         return None
     if len(native) <= most_copied:
         return np.asarray((native if places is None else native.take(places, axis=1)).to_numpy())
@@ -78,6 +79,10 @@ def numeric_matrix(
         if np.may_share_memory(head.to_numpy(), head.to_numpy()):
             return np.asarray(native.to_numpy())
     return None
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
 
 
 def _places(header: list[Any]) -> dict[Any, int]:
@@ -107,8 +112,7 @@ def frame_columns(native: Any, keys: dict[str, Any]) -> dict[str, Column]:
 def _numbers_in_place(native: Any, keys: Collection[Any]) -> list[NDArray[Any] | None]:
     """Asks the library itself, since narwhals takes three times as long over each column."""
     if is_pandas_dataframe(native):
-        arrays = (native[key].values for key in keys)
-        return [a if type(a) is np.ndarray and a.dtype.kind in "fiu" else None for a in arrays]
+        return [s.values if _is_plain(s.dtype) else None for s in map(native.__getitem__, keys)]
     if is_polars_dataframe(native):
         series = map(native.get_column, keys)
         return [s.to_numpy() if s.dtype.is_float() and s.n_chunks() == 1 else None for s in series]
@@ -126,8 +130,22 @@ def from_series(series: nw.Series[Any], name: str) -> Column:
             return from_numpy(cells, name)[codes]
     if isinstance(stored, np.dtype) or stored == "Object":
         return from_numpy(series.to_numpy(), name)
+    if is_pandas_series(native) and (plain := _without_ranges(native)) is not native:
+        return from_series(nw.from_native(plain, series_only=True), name)
     column = from_arrow(series.to_arrow(), name)
     # Like a factor in R, a pandas categorical declares its order even when it is not `ordered`.
     if isinstance(column, Levels) and (series.dtype == nw.Enum or hasattr(stored, "ordered")):
         return Levels(column.codes, column.values, order_is_declared=True)
     return column
+
+
+def _without_ranges(series: Any) -> Any:
+    """Arrow would make records of the intervals of `pd.cut`, and mere counts of periods."""
+    if series.dtype.name.startswith("period"):
+        return series.dt.to_timestamp()
+    if series.dtype.name.startswith("interval"):
+        series = series.astype("category")
+    levels = getattr(series.dtype, "categories", None)
+    if levels is not None and levels.dtype.name.startswith(("interval", "period")):
+        return series.cat.rename_categories(list(map(str, levels)))
+    return series

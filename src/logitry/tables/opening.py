@@ -1,9 +1,11 @@
 """Tells what kind of input the user gave, and opens it."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_into_series
 
 from logitry.arrays import has_device
 from logitry.errors import InputError
@@ -27,6 +29,11 @@ def open_source(data: Any, request: Request) -> Source:
         return open_sparse(data, request)
     if is_frame(data):
         return open_frame(data, request)
+    if is_into_series(data):
+        raise InputError(
+            'X is a series, but must have rows and columns. Give a frame: frame[["age"]] for one '
+            "column, or frame[0:1] for one row."
+        )
     if has_device(data):
         from logitry.tables.device import open_device_array
 
@@ -51,6 +58,8 @@ def _names_files(data: Any) -> bool:
 
 
 def _nested_lists(data: Any) -> Any:
+    if isinstance(data[0] if isinstance(data, list) and data else data, Mapping):
+        raise InputError("X cannot be a dict, or a list of them. Make a data frame of it.")
     try:
         array = np.asarray(data)
     except ValueError as error:

@@ -50,6 +50,11 @@ class Roles(NamedTuple):
         }
 
 
+def spoken(role: str) -> str:
+    """Inference takes its clusters in the role of groups."""
+    return "cluster (or groups)" if role == "groups" else role
+
+
 def _is_constant(name: str, role: Any) -> bool:
     return isinstance(role, int | float) and name != "y"
 
@@ -89,7 +94,8 @@ def as_column(values: Any, name: str) -> Column:
         values = values[:, 0]
     if values.ndim != 1 and (name != "offset" or values.ndim != 2):
         raise InputError(
-            f"{name} should be a 1d array, one value to a row, but its shape is {values.shape}."
+            f"{spoken(name)} should be a 1d array, one value to a row, but its shape is "
+            f"{values.shape}."
         )
     return from_numpy(values, name)
 
@@ -97,7 +103,7 @@ def as_column(values: Any, name: str) -> Column:
 def check_length(name: str, length: int, n_rows: int) -> None:
     if length != n_rows:
         raise InputError(
-            f"X has {n_rows:,} rows but {name} has {length:,} values. Give one to each row."
+            f"X has {n_rows:,} rows but {spoken(name)} has {length:,} values. Give one to each row."
         )
 
 
