@@ -10,6 +10,8 @@ from rich.cells import cell_len, set_cell_size
 
 # Control characters, and those that change the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# A name from the data, as a message quotes it. Backticks within one mark no option.
+QUOTED = r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 
 
 class Grid(NamedTuple):

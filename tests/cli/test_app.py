@@ -30,6 +30,13 @@ def test_help_loads_no_numerical_library():
     assert not modules_loaded_by("--help") & {"numpy", "pyarrow", "duckdb", "narwhals"}
 
 
+@pytest.mark.parametrize("command", [[], ["fit"], ["export"]])
+def test_help_shows_no_python_types(cli, command):
+    shown = cli(*command, "--help").out
+    assert "--help" in shown
+    assert not any(kind in shown for kind in ("<bool>", "<list", "<path>"))
+
+
 def test_a_small_fit_loads_no_slow_library():
     assert not modules_loaded_by(*FIT) & {"sklearn", "numba", "scipy", "matplotlib", "pandas"}
 
@@ -66,6 +73,7 @@ def test_a_file_that_is_not_there_is_named(cli):
         ("`header=False`", "--no-header"),
         ("`sample_weight`", "--weights"),
         ("`predict_proba`", "`predict_proba`"),
+        ("the fit's '`alpha`' or the rows' `alpha`", "the fit's '`alpha`' or the rows' --alpha"),
     ],
 )
 def test_options_are_respelt_as_flags(python, flags):

@@ -79,3 +79,11 @@ def test_refusals_leave_no_page(arguments, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         lg.LogisticRegression().fit(X, y).report(X, path=tmp_path / "page.html", **arguments)
     assert not [*tmp_path.iterdir()]
+
+
+def test_backticks_in_a_name_mark_no_option():
+    frame = pd.DataFrame(mixed(classes=("`no`", "`yes`")))
+    model = lg.LogisticRegression(formula="outcome ~ `age`").fit(frame)
+    html = model.report(frame).html
+    assert not re.search("<code>(no|yes|age)</code>", html)
+    assert "outcome ~ `age`" in html

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from logitry import __version__
 from logitry.cli import output
@@ -18,13 +19,28 @@ from logitry.cli.predict import predict
 from logitry.cli.report import report
 from logitry.errors import InputError
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-app.command()(flattened(fit))
-app.command()(flattened(predict))
-app.command()(flattened(evaluate))
-app.command()(flattened(report))
-app.command()(export)
-app.command()(flattened(compare))
+
+class _PlainHelp:
+    """Typer has no setting for the types, such as <bool>, beside --help and the arguments."""
+
+    def format_help(self: Any, ctx: Any, formatter: Any) -> None:
+        for each in self.get_params(ctx):
+            if each.param_type_name == "argument" or "--help" in each.opts:
+                each.display_type_rich = lambda ctx: None
+        super().format_help(ctx, formatter)  # type: ignore[misc]
+
+
+class _Command(_PlainHelp, TyperCommand): ...
+
+
+class _Group(_PlainHelp, TyperGroup): ...
+
+
+app = typer.Typer(
+    cls=_Group, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for _command in (fit, predict, evaluate, report, export, compare):
+    app.command(cls=_Command)(flattened(_command))
 
 
 def _show_version(asked: bool) -> None:
@@ -56,7 +72,7 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except typer.TyperException as error:
-        output.error(error.format_message())
+        output.error(error.format_message().replace("\n\t", " "))
     except typer.Abort as error:  # what Typer makes of an EOFError
         output.error(f"A file ends too soon: {error.__cause__}. Get a whole copy of it.")
     except InputError as error:

@@ -39,7 +39,8 @@ _TAKES = {
 @dataclass(frozen=True)
 class ModelChoice:
     model: Annotated[
-        Literal["logistic", "lda", "qda", "naive-bayes"], option(None, None, "What to fit.")
+        Literal["logistic", "lda", "qda", "naive-bayes"],
+        option(None, "KIND", "logistic, lda, qda or naive-bayes."),
     ] = "logistic"
     alpha: Annotated[
         str | None, option(_LOGISTIC, "X|cv", "The penalty; cv chooses it, and 0 forbids any.")

@@ -3,7 +3,9 @@
 import re
 from functools import cache
 
-_OPTION = re.compile(r"`([A-Za-z_][A-Za-z0-9_]*)(?:=([^`]*))?`")
+from logitry.text import QUOTED
+
+_OPTION = re.compile(rf"{QUOTED}|`([A-Za-z_][A-Za-z0-9_]*)(?:=([^`]*))?`")
 _RENAMED = {"sample_weight": "weights", "fit_intercept": "intercept", "y": "target"}
 
 
@@ -17,6 +19,8 @@ def flag_for(name: str) -> str:
 
 
 def _as_flag(found: re.Match[str]) -> str:
+    if found[1] is None:
+        return found[0]
     flag, value = flag_for(found[1]), found[2]
     negated = flag.replace("--", "--no-")
     if value in (None, "False") and flag not in _known_flags() and negated in _known_flags():

@@ -65,7 +65,7 @@ class DecidingMixin:
         elif any(given is not None for given in (X, *roles)):
             raise InputError(
                 "Rows serve only `cost`, `precision` and `recall`, and X must be among them. Give "
-                "X and one of those, or leave the rows out."
+                "X and one of those, or leave the rows out, as in `decide(threshold=0.3)`."
             )
         model, scores = decide(self._model, wanted, judge)
         warn(scores.notices if scores else ())

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -20,10 +20,10 @@ from logitry.report import svg, tables
 from logitry.report.review import Review
 from logitry.report.sections import Chart, Heading, sections
 from logitry.report.verdict import Verdict
-from logitry.text import Grid, as_text, clipped
+from logitry.text import QUOTED, Grid, as_text, clipped
 
 _LONGEST_CELL, _LONGEST_TEXT = 80, 2000
-_OPTION = re.compile(r"`([a-z_]+(?:=[^`]*)?)`")
+_OPTION = re.compile(rf"({QUOTED})|`([a-z_]+(?:=[^`]*)?)`")
 
 _templates = Environment(
     loader=PackageLoader("logitry.report"),
@@ -35,6 +35,7 @@ _templates = Environment(
 _templates.tests.update(
     grid=lambda part: isinstance(part, Grid), heading=lambda part: isinstance(part, Heading)
 )
+_templates.filters["text"] = lambda text: clipped(text, _LONGEST_TEXT)
 _templates.filters["cell"] = lambda text: clipped(text, _LONGEST_CELL)
 
 
@@ -80,8 +81,9 @@ def render(
 
     def prose(text: str) -> Markup:
         pieces = _OPTION.split(clipped(respell(text), _LONGEST_TEXT))
-        forms = (Markup("{}"), Markup("<code>{}</code>"))
-        return Markup().join(forms[at % 2].format(piece) for at, piece in enumerate(pieces))
+        forms = cycle(map(Markup, ["{}", "{}", "<code>{}</code>"]))
+        pairs = zip(forms, pieces, strict=False)
+        return Markup().join(form.format(piece) for form, piece in pairs if piece)
 
     name, target = tables.model_name(model), model.schema.target
     facts = {
