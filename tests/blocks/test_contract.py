@@ -16,6 +16,7 @@ from logitry.blocks.batch import Batch
 from logitry.blocks.coded import CodedBlock, Coding
 from logitry.blocks.compiled import CompiledBlock
 from logitry.blocks.dense import DenseBlock
+from logitry.blocks.sparing import SparingBlock
 from logitry.blocks.sparse import SparseBlock
 from logitry.reductions.likelihood import Slope
 
@@ -51,6 +52,8 @@ NUMERIC = {
     "compiled-columns": lambda x: CompiledBlock(np.asfortranarray(x)),
     "compiled-rows-float32": lambda x: CompiledBlock(x.astype(np.float32)),
     "compiled-columns-float32": lambda x: CompiledBlock(np.asfortranarray(x, np.float32)),
+    "sparing": lambda x: SparingBlock(np.asfortranarray(x)),
+    "sparing-float32": lambda x: SparingBlock(np.asfortranarray(x, np.float32)),
     "compiled-view": among_others,
     "compiled-reversed": lambda x: CompiledBlock(x[::-1].copy()[::-1]),
     "sparse": lambda x: SparseBlock(csr_array(x)),

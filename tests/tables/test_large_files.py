@@ -271,3 +271,14 @@ def test_paths_that_lead_nowhere(tmp_path):
     for name, message in (("data 1.csv", "Did you mean"), ("*.parquet", "No file matches")):
         with pytest.raises(lg.InputError, match=message):
             open_files(tmp_path / name, Request())
+
+
+def test_a_fit_that_spares_the_compiler_is_the_same_fit(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(20_000, 3)) + np.array([0, 5, 1e9]), columns=[*"abc"])
+    y = rng.random(len(frame)) < 1 / (1 + np.exp(1e9 - frame.c - frame.a))
+    frame.assign(y=y).to_parquet(tmp_path / "a.parquet")
+    monkeypatch.setattr("logitry.tables.dataset.FILE_CELLS_WORTH_COMPILING", 0)
+    for options in ({}, {"alpha": 0.01, "l1_ratio": 1}):
+        spared = lg.LogisticRegression(**options).fit(tmp_path / "a.parquet", "y")
+        assert_allclose(spared.coef_, lg.LogisticRegression(**options).fit(frame, y).coef_, 1e-6)

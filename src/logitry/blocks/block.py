@@ -19,6 +19,8 @@ from logitry.arrays import Array, Floats, Ints, namespace, to_host
 CELLS_WORTH_COMPILING = 2**18
 # A file is mostly read once, by a command, and parsing it takes as long as NumPy's fit does.
 FILE_CELLS_WORTH_COMPILING = 2**22
+# Up to here, a binary fit's few passes lose less in NumPy than the compiler takes to load.
+FILE_CELLS_WORTH_SPARING = 2**26
 
 
 class ColumnSummary(NamedTuple):

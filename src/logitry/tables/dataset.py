@@ -9,7 +9,11 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from logitry.blocks.batch import Batch
-from logitry.blocks.block import CELLS_WORTH_COMPILING, FILE_CELLS_WORTH_COMPILING
+from logitry.blocks.block import (
+    CELLS_WORTH_COMPILING,
+    FILE_CELLS_WORTH_COMPILING,
+    FILE_CELLS_WORTH_SPARING,
+)
 from logitry.errors import InputError, Notice, check_choice, listing
 from logitry.tables.census import Census
 from logitry.tables.columns import Kind
@@ -35,6 +39,7 @@ U = TypeVar("U")
 _CACHED_LOGITS = 2**18
 # In judging the work, a formula's many dummies count for no more than this: most are zeros.
 _MOST_TERMS_A_COLUMN = 8
+_NARROW = 200  # columns, beyond which a fit takes many passes
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,4 +221,6 @@ def _encoder(schema: Schema, source: Source) -> Encoder:
     width = len(schema.terms if schema.formula else schema.columns)
     least = CELLS_WORTH_COMPILING if source.verbatim is None else FILE_CELLS_WORTH_COMPILING
     compiled = source.n_rows * min(width, _MOST_TERMS_A_COLUMN * len(schema.columns)) >= least
-    return Encoder(schema, source.locate, compiled)
+    is_simple = schema.n_scores == 1 and not schema.categories and width <= _NARROW
+    is_brief = source.verbatim is not None and source.n_rows * width < FILE_CELLS_WORTH_SPARING
+    return Encoder(schema, source.locate, compiled, sparing=compiled and is_simple and is_brief)

@@ -15,6 +15,7 @@ from logitry.blocks.batch import Batch, Remark, StandIns
 from logitry.blocks.block import Block
 from logitry.blocks.coded import CodedBlock
 from logitry.blocks.compiled import numpy_block
+from logitry.blocks.sparing import SparingBlock
 from logitry.errors import InputError, listing
 from logitry.tables.cells import as_levels, as_numbers
 from logitry.tables.columns import Label, Levels, Numbers
@@ -45,6 +46,7 @@ class Encoder:
     schema: Schema
     locate: Callable[[int], str]
     compiled: bool  # whether the input is large enough to repay loading the kernels
+    sparing: bool = False  # whether one fit is quicker without them even so
     # By category: the levels last met and their places, since a frame's parts share one list.
     _met: dict[str, tuple[Sequence[Label], Ints]] = field(default_factory=dict, init=False)
 
@@ -110,6 +112,8 @@ class Encoder:
             single = bool(columns) and all(column.dtype == np.float32 for column in columns)
             stacked = np.array(columns, np.float32 if single else np.float64)
             matrix = stacked.reshape(len(columns), n_rows).T
+        if self.sparing:
+            return SparingBlock(matrix)
         numbers = numpy_block(matrix, compiled=self.compiled)
         if not schema.categories:
             return numbers
