@@ -226,3 +226,16 @@ def test_spellings_in_a_frame_are_kept_apart_with_a_warning():
 def test_a_long_column_of_objects_is_read_like_a_short_one():
     cells = pd.Series(["b", None, "a", np.nan] * 1000, dtype=object)
     assert prepared(frame(cells)).schema == prepared(frame(cells[:4])).schema
+
+
+def test_fortran_exponents_and_cells_kept_as_text_for_a_spreadsheet(tmp_path):
+    long = "1234567890123456789"
+    rows = ['1.5D+03,="12",="007",="%s0",a', '-.25d-1,="-3.5",="010",="%s1",b']
+    text = "fortran,kept,code,long,y\n" + "".join(f"{row % long}\n" for row in rows)
+    (tmp_path / "a.csv").write_text(text)
+    options = ColumnOptions(categorical=["long"])
+    dataset = prepare(tmp_path / "a.csv", Roles("y"), options)
+    [batch] = dataset.batches
+    assert batch.block.dense()[:, :2].tolist() == [[1500, 12], [-0.025, -3.5]]
+    assert dataset.schema.categories["code"].levels == ("007", "010")
+    assert dataset.schema.categories["long"].levels == (int(long + "0"), int(long + "1"))

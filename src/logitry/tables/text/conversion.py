@@ -13,7 +13,7 @@ from logitry.tables.arrow import Arrow, from_numpy, from_texts, is_text, to_nump
 from logitry.tables.cells import from_arrow
 from logitry.tables.columns import Column, Kind, Label, Levels, Numbers
 from logitry.tables.text.clues import Clues, Sighting, count_repeats
-from logitry.tables.text.parsing import parse, trimmed
+from logitry.tables.text.parsing import bare, parse
 from logitry.tables.text.shapes import NUMBERS, Parsed, Shape
 from logitry.tables.text.styles import Habits, Judge, Style
 
@@ -52,7 +52,7 @@ def _levels(
     clues = Clues.of(texts, parsed.take(codes), piece)
     labels: list[Label | None] = distinct.to_pylist()
     if gaps is not None:
-        labels = _labels(trimmed(distinct).to_pylist(), parsed, style)
+        labels = _labels(bare(distinct).to_pylist(), parsed, style)
     places: dict[Label, int] = {}
     renumbered = [-1 if at is None else places.setdefault(at, len(places)) for at in labels]
     narrow = np.int8 if len(places) < 2**7 else np.int32

@@ -44,6 +44,7 @@ def any_numbers(texts: Arrow) -> Parsed:
     is_percent = to_mask(pc.ends_with(texts, "%"))
     for pattern, replacement in (
         (rf"^(?:{_ZERO})$", "0"),
+        (r"^([-+]?\d*\.\d*)[dD]([-+]?\d+)$", r"\1e\2"),  # Fortran's 1.5D+03
         (rf"^{_CURRENCY} *\(", "("),
         (r"^\((.*)\)$|^[−–](.*)$|^(.*)-$", r"-\1\2\3"),
         (rf"^(-?){_CURRENCY} *| *(?:{_CURRENCY}|%)$", r"\1"),

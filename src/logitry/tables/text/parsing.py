@@ -25,11 +25,19 @@ def trimmed(texts: Arrow) -> Arrow:
     return pc.utf8_trim(texts, _PADDING)
 
 
+def bare(texts: Arrow) -> Arrow:
+    """Without padding, or the ="…" that is written to keep a spreadsheet from converting a cell."""
+    texts = trimmed(texts)
+    if not to_mask(pc.starts_with(texts, '="')).any():
+        return texts
+    return trimmed(pc.replace_substring_regex(texts, '^="([^"]*)"$', r"\1"))
+
+
 def parse(texts: Arrow, gaps: Collection[str]) -> Parsed:
     """`texts` is one chunk of strings. Blanks are gaps, whatever else is."""
     if not texts.null_count and not any(map(_is_numeric, gaps)) and (found := _plain(texts)):
         return found
-    texts = trimmed(texts)
+    texts = bare(texts)
     parsed = Parsed.filled(len(texts), Shape.MUDDLE)
     parsed.shapes[among(texts, _MARKS)] = Shape.MARK
     parsed.shapes[among(texts, ("", *gaps)) | to_mask(texts.is_null())] = Shape.GAP
