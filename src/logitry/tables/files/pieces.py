@@ -7,10 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+import pyarrow as pa
+
 from logitry import progress
 from logitry.errors import Notice
 from logitry.tables.files.sheet import Piece, Sheet
 from logitry.tables.table import Table
+
+_NEAR_THE_END = 0.65, 0.78, 0.9
 
 
 class Job(NamedTuple):
@@ -44,7 +48,10 @@ class Jobs:
         for sheet, columns in zip(self._sheets, self._columns, strict=True):
             for piece in sheet.pieces(columns, loaded=self._loaded):
                 self.pieces.append(piece.unloaded())
-                self.share = (done + piece.share * sheet.file.size) / total
+                before, self.share = self.share, (done + piece.share * sheet.file.size) / total
+                if any(before < mark <= self.share for mark in _NEAR_THE_END):
+                    # Arrow's pool grows to twice what it uses, and the peak is at the last rows.
+                    pa.default_memory_pool().release_unused()
                 yield Job(len(self.pieces) - 1, piece, columns)
                 progress.report(self._task, self.share, 1)
             done += sheet.file.size

@@ -148,5 +148,16 @@ class PieceReader:
         for row, (name, column) in zip(together, numbers.items(), strict=True):
             row[:] = column.values
             numbers[name] = Numbers(row, column.is_time)
-        levels = {name: c for name, c in columns.items() if name not in numbers}
+        levels = {name: _narrowed(c) for name, c in columns.items() if name not in numbers}
         return {**numbers, **levels}
+
+
+def _narrowed(column: Column) -> Column:
+    """Stored labels are mostly small integers, and a view of them would pin Arrow's memory."""
+    if isinstance(column, Levels):
+        return column
+    values = column.values
+    is_small = (
+        values.dtype.kind in "iu" and 0 <= values.min(initial=0) <= values.max(initial=0) < 2**7
+    )
+    return Numbers(values.astype(np.int8 if is_small else values.dtype), column.is_time)

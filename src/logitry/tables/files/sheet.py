@@ -58,4 +58,4 @@ class Piece:
 
 def rows_per_piece(n_columns: int) -> int:
     """Few enough to pass through in a small share of the budget, and enough to be worth a call."""
-    return min(max(2**21 // max(n_columns, 1), 256), 2**17)
+    return min(max(2**20 // max(n_columns, 1), 256), 2**17)
