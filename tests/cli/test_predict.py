@@ -15,6 +15,7 @@ from pyarrow import parquet
 import logitry as lg
 from logitry.formats import rows
 from logitry.tables.files import parquet as parquet_sheets
+from logitry.tables.files.verbatim import Verbatim
 from samples import PENGUINS
 
 ADDED = ["prediction", "p_female", "p_male", "notes"]
@@ -72,6 +73,25 @@ def test_no_cell_is_a_formula(predict):
     for cells, guard in ((formulas, "'"), (formulas[-2:], "'"), (numbers, "")):
         given = [["=head", "species", "body_mass_g"], *([cell, "Adelie", 3000] for cell in cells)]
         assert [row[0] for row in predict(quoted(given))] == ["'=head", *(guard + c for c in cells)]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("1,-2.5", "-1e-3,-.5", "-,-", "-1-2,3", "3,-1-2", "3,=1", " =1,3", "3,-a", "+1,@a", ","),
+        *("a;b,3", "3,a\tb", "男,＝1", "1,2,,", "1,2\n", "1,2\n\n3000,1,2\r3000,3,4"),
+        *("1,2\nbody_mass_g,a,b", "1,-\n3000,1,2", "1,2\n-,1,2"),
+    ],
+)
+def test_copied_lines_are_what_cutting_and_joining_would_give(cli, monkeypatch, last, end):
+    cli("fit", PENGUINS, "--target", "sex", "--features", "body_mass_g", "-o", "m.json")
+    lines = ["body_mass_g,a,b", *(f"{3000 + n},-{n}.5,00{n}" for n in range(99)), f"3500,{last}"]
+    Path("new.csv").write_bytes(end.join(lines).encode())
+    copied = cli("predict", "m.json", "new.csv")
+    monkeypatch.setattr(Verbatim, "lines", lambda *_: None)
+    assert copied.status == 0
+    assert copied.out == cli("predict", "m.json", "new.csv").out
 
 
 def test_a_label_is_no_formula_either(cli):

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -35,6 +36,7 @@ def predict(
     from logitry.formats.model_file import load
     from logitry.models.scored_rows import ScoredRows, reason_columns
     from logitry.tables.dataset import conform
+    from logitry.tables.files.verbatim import Verbatim
     from logitry.tables.records import Roles
 
     if reasons is not None and reasons < 1:
@@ -53,13 +55,18 @@ def predict(
         extra = partial(
             reason_columns, Explainer.of(fitted, dataset.encoder, roles.offset), reasons
         )
+    given, n_merged = dataset.source.verbatim, 0
+    assert isinstance(given, Verbatim)
+    if separator := rows.separator_of(destination) if destination else ",":
+        source = replace(dataset.source, verbatim=rows.merged(given, separator))
+        dataset, n_merged = replace(dataset, source=source), len(given.names)
     scored = ScoredRows(fitted, dataset, extra)
     if destination is None:
-        for lines in rows.csv_lines(scored):
+        for lines in rows.csv_lines(scored, n_merged=n_merged):
             _show(lines)
     else:
         try:
-            rows.write_rows(scored, destination)
+            rows.write_rows(scored, destination, n_merged)
         except OSError as error:
             raise InputError(
                 f"{str(destination)!r} cannot be written: {os.strerror(error.errno or errno.EIO)}. "

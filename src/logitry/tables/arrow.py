@@ -61,6 +61,14 @@ def from_texts(texts: Iterable[str]) -> Arrow:
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
+def from_lines(data: bytes | bytearray) -> Arrow:
+    """The lines of UTF-8 that end in a line feed, or with the data, less those ends."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+    offsets = np.concatenate([[0], ends, [len(data)]], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pc.ascii_rtrim(pa.Array.from_buffers(pa.string(), len(ends) + 1, buffers), "\r\n")
+
+
 def text_scalar(text: str) -> Any:
     return from_texts([text])[0]
 

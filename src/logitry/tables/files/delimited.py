@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from logitry.errors import InputError, Notice, counted
-from logitry.tables.arrow import among
+from logitry.tables.arrow import among, from_lines
 from logitry.tables.files.dialect import SEPARATORS, Dialect, find_dialect
 from logitry.tables.files.header import ROWS_SEARCHED, find_header, is_blank, wanted_keys
 from logitry.tables.files.lines import Bytes, Lines, count_lines, guess_encoding, is_wide
@@ -126,6 +126,18 @@ class DelimitedSheet(Sheet):
         data = tidy.getvalue().encode()
         return _parse(data, Dialect(","), len(self.header), columns, len(data) + 1)
 
+    def lines(self, piece: Piece, separator: str, n_rows: int) -> Any:
+        """Its `n_rows` rows as texts, if they are only bare cells between such separators."""
+        data = self._utf8(piece)
+        if self.dialect.separator != separator or self.dialect.skips_spaces or b'"' in data:
+            return None
+        lines = from_lines(data)
+        # No row has too few cells, so none has too many if the sum is right.
+        n_cells = len(lines) + int(
+            np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator))
+        )
+        return lines if (len(lines), n_cells) == (n_rows, n_rows * len(self.header)) else None
+
     def place(self, piece: Piece, row: int) -> str:
         line, _ = next(islice(self._rows(piece, self._utf8(piece)), row, None))
         return self._line(piece, line)
@@ -205,7 +217,7 @@ class DelimitedSheet(Sheet):
 
 def _parse(data: Bytes, dialect: Dialect, width: int, columns: Sequence[int], block: int) -> Any:
     """Every cell as the text that it is."""
-    wanted = [str(place) for place in columns]
+    wanted, has_quotes = [str(place) for place in columns], dialect.has_quotes and b'"' in data
     return arrow_csv.read_csv(
         pa.BufferReader(pa.py_buffer(data)),
         arrow_csv.ReadOptions(
@@ -213,8 +225,8 @@ def _parse(data: Bytes, dialect: Dialect, width: int, columns: Sequence[int], bl
         ),
         arrow_csv.ParseOptions(
             delimiter=dialect.separator,
-            quote_char=dialect.has_quotes and '"',
-            newlines_in_values=dialect.has_quotes and b'"' in data,
+            quote_char=has_quotes and '"',
+            newlines_in_values=has_quotes,
         ),
         arrow_csv.ConvertOptions(
             check_utf8=False,

@@ -78,7 +78,7 @@ def read_files(files: Files, request: Request, placing: Placing | None = None) -
         is_named=not request.by_position,
         notices=(*jobs.notices(), *review, *map(identifier_notice, unused)),
         locate=locator,
-        verbatim=Verbatim(sheets, store),
+        verbatim=Verbatim(sheets, store, findings.lengths),
     )
 
 

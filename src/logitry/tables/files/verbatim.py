@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from logitry.tables.files.delimited import DelimitedSheet
 from logitry.tables.files.pieces import Job, Jobs
 from logitry.tables.files.sheet import Sheet
 from logitry.tables.source import name_key
@@ -22,12 +23,26 @@ class Verbatim:
 
     sheets: Sequence[Sheet]
     store: Store
+    lengths: Sequence[int] = ()  # the rows that the first reading found in each piece
 
     def __iter__(self) -> Iterator[Any]:
-        schema = self._schema
+        return self.map(self.table)
+
+    def map(self, work: Callable[[Job], Any]) -> Iterator[Any]:
         jobs = Jobs(self.sheets, list(map(_all_columns, self.sheets)), "Writing", loaded=True)
-        yield from self.store.lazy(jobs).map(lambda job: self._conformed(job, schema))
+        yield from self.store.lazy(jobs).map(work)
         self.store.check()
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self._schema.values()]
+
+    def lines(self, job: Job, separator: str) -> Any:
+        """The rows of `table(job)` with their cells joined, or None if they are not stored so."""
+        sheet = job.piece.sheet
+        if not isinstance(sheet, DelimitedSheet) or list(_keys(sheet)) != list(self._schema):
+            return None
+        return sheet.lines(job.piece, separator, self.lengths[job.number])
 
     @cached_property
     def _schema(self) -> dict[tuple[str, int], Any]:
@@ -41,9 +56,8 @@ class Verbatim:
                 fields.setdefault(key, []).append(pa.field(name, kind))
         return {key: _common(alike) for key, alike in fields.items()}
 
-    @staticmethod
-    def _conformed(job: Job, schema: dict[tuple[str, int], Any]) -> Any:
-        table = job.load()
+    def table(self, job: Job) -> Any:
+        table, schema = job.load(), self._schema
         own = dict(zip(_keys(job.piece.sheet), table.columns, strict=True))
         columns = [
             own[key].cast(field.type, safe=False)
@@ -51,7 +65,7 @@ class Verbatim:
             else pa.nulls(len(table), field.type)
             for key, field in schema.items()
         ]
-        return pa.Table.from_arrays(columns, [field.name for field in schema.values()])
+        return pa.Table.from_arrays(columns, self.names)
 
 
 def _all_columns(sheet: Sheet) -> range:
