@@ -58,4 +58,6 @@ class Piece:
 
 def rows_per_piece(n_columns: int) -> int:
     """Few enough to pass through in a small share of the budget, and enough to be worth a call."""
-    return min(max(2**20 // max(n_columns, 1), 256), 2**17)
+    rows = 2**20 // max(n_columns, 1)
+    # Each column of each piece costs some calls, so a wide table's pieces are larger.
+    return min(rows, 2**17) if rows >= 2**14 else max(min(2 * rows, 2**14), 256)
