@@ -51,21 +51,23 @@ def total(values: Floats, count: int) -> float:
 
 
 @kernel()
-def sigmoid_residuals(logits: Floats, labels: Ints, weights: Floats, losses: Floats) -> None:
-    """Overwrite the logits with weighted residuals, and fill in the weighted losses."""
+def sigmoid_residuals(
+    logits: Floats, k: int, labels: Ints, weights: Floats, losses: Floats
+) -> None:
+    """Overwrite score k's logits with weighted residuals, and fill in the weighted losses."""
     for i in range(len(labels)):
         sign = 1.0 - 2.0 * labels[i]
-        against = sign * logits[i]
+        against = sign * logits[k, i]
         odds = exp_of_negative(-abs(against))
         losses[i] = weights[i] * (max(against, 0.0) + log1p_of_fraction(odds))
-        logits[i] = weights[i] * sign * (1.0 if against > 0 else odds) / (1.0 + odds)
+        logits[k, i] = weights[i] * sign * (1.0 if against > 0 else odds) / (1.0 + odds)
 
 
 @kernel()
 def softmax_residuals(
     logits: Floats, labels: Ints, weights: Floats, losses: Floats, scratch: Floats
 ) -> None:
-    """The same for a logit per class. `scratch` has three rows."""
+    """The same for all scores, where each is a class. `scratch` has three rows."""
     count, largest, own, others = len(labels), scratch[0], scratch[1], scratch[2]
     for i in range(count):
         largest[i] = logits[labels[i], i]

@@ -85,7 +85,7 @@ def _sweep(
         tile_labels, tile_weights = labels[start : start + count], weights[start : start + count]
         if softmax_scratch is None:
             for k in range(scores):
-                sigmoid_residuals(tile[k], tile_labels, tile_weights, row_losses)
+                sigmoid_residuals(tile, k, tile_labels, tile_weights, row_losses)
                 losses[k] += total(row_losses, count)
         else:
             softmax_residuals(tile, tile_labels, tile_weights, row_losses, softmax_scratch)

@@ -80,7 +80,7 @@ class LogLoss:
         rough = rough and self.fits_single_precision
         grams = self.rows.fold(partial(_pair_grams, coef * self.inverse_scale, rough))
         hessian = curvature.assemble_hessian(self.scaled(grams), self.n_scores)
-        diagonal_view(hessian)[:] += np.tile(self.stiffness, self.n_scores)
+        diagonal_view(hessian).reshape(coef.shape)[:] += self.stiffness
         return hessian
 
     def diagonal(self, coef: Floats) -> Floats:
