@@ -10,7 +10,15 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints
-from logitry.kernels.compiler import REORDERED, centred, kernel, prefetch
+from logitry.kernels.compiler import (
+    CELLS_AHEAD,
+    LINE_BYTES,
+    LONG_ROW,
+    REORDERED,
+    centred,
+    kernel,
+    prefetch,
+)
 
 
 @kernel()
@@ -28,8 +36,8 @@ def sum_rows(
 ) -> None:
     for i in range(len(labels)):
         a, k, weight = uint64(i * stride), uint64(labels[i]), weights[i]
-        for ahead in range(0, stride if stride < 512 else 0, 64 // x.itemsize):
-            prefetch(x, i * stride + 1024 + ahead)
+        for ahead in range(0, stride if stride < LONG_ROW else 0, LINE_BYTES // x.itemsize):
+            prefetch(x, i * stride + CELLS_AHEAD + ahead)
         for j in range(uint64(origins.shape[1])):
             gap = x[a + j] - origins[k, j]
             out[0, k, j] += weight * gap
@@ -74,7 +82,7 @@ def gather_residuals(
     if by_rows:
         for i in range(len(rows)):
             a, k, root = uint64(rows[i] * stride), uint64(labels[i]), roots[i]
-            for ahead in range(0, n_terms if n_terms < 512 else 0, 64 // x.itemsize):
+            for ahead in range(0, n_terms if n_terms < LONG_ROW else 0, LINE_BYTES // x.itemsize):
                 prefetch(x, rows[min(i + 8, len(rows) - 1)] * stride + ahead)
             for j in range(uint64(n_terms)):
                 out[i, j] = (x[a + j] - means[k, j]) * root

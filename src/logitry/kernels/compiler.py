@@ -14,6 +14,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise. Full fastmath would also delete NaN checks.
 REORDERED = {"reassoc", "contract"}
 
+LINE_BYTES = 64  # of the cache; one `prefetch` brings in a line
+# The processor sees for itself that a row of so many cells is being read, and needs no hint.
+LONG_ROW = 512
+CELLS_AHEAD = 1024
+
 
 def kernel(*, fastmath: set[str] | bool = False) -> Callable[[F], F]:
     """Compile on first use, without the GIL, and cache on disk where that can be written."""

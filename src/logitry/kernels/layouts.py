@@ -13,7 +13,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints
-from logitry.kernels.compiler import REORDERED, centred, prefetch
+from logitry.kernels.compiler import LINE_BYTES, LONG_ROW, REORDERED, centred, prefetch
 from logitry.kernels.panels import add_combinations, add_dots
 
 
@@ -76,7 +76,9 @@ class RowMajor(NamedTuple):
                 d = uint64(min(start + i + 3, last) * stride)
                 ra, rb, rc, rd = tile[k, i], tile[k, i + 1], tile[k, i + 2], tile[k, i + 3]
                 # These rows are cached, so memory is idle: start on the next tile.
-                for ahead in range(0, 4 * stride if stride < 512 else 0, 64 // x.itemsize):
+                for ahead in range(
+                    0, 4 * stride if stride < LONG_ROW else 0, LINE_BYTES // x.itemsize
+                ):
                     prefetch(x, (start + count + i) * stride + ahead)
                 for j in range(uint64(len(centre))):
                     gradient[k, j] += (
@@ -132,7 +134,7 @@ class ColumnMajor(NamedTuple):
 class Buffered(NamedTuple):
     """For several scores: a tile is centred once, into `buffer`, which lies as the rows do.
 
-    Its arrays are padded with zeros, to a multiple of three scores and of four terms.
+    Its arrays are padded with zeros, to a multiple of three scores and of eight terms.
     """
 
     flat: NDArray[Any]
@@ -142,7 +144,7 @@ class Buffered(NamedTuple):
     coef: Floats
     gradient: Floats
     buffer: Floats
-    padded_tile: Floats
+    padded: Floats  # a copy of the tile
 
     @staticmethod
     def multiply(rows: Any, start: int, count: int, tile: Floats) -> None:

@@ -11,7 +11,15 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from logitry.arrays import Floats, Ints
-from logitry.kernels.compiler import REORDERED, centred, kernel, prefetch
+from logitry.kernels.compiler import (
+    CELLS_AHEAD,
+    LINE_BYTES,
+    LONG_ROW,
+    REORDERED,
+    centred,
+    kernel,
+    prefetch,
+)
 
 
 @kernel(fastmath={"contract"})
@@ -23,8 +31,8 @@ def summarise_rows(
     for i in range(0, len(weights), 2):
         a, b = uint64(i * stride), uint64(min(i + 1, last) * stride)
         wa, wb = weights[i], weights[i + 1] if i < last else 0.0
-        for ahead in range(0, 2 * stride if stride < 512 else 0, 64 // x.itemsize):
-            prefetch(x, i * stride + 1024 + ahead)
+        for ahead in range(0, 2 * stride if stride < LONG_ROW else 0, LINE_BYTES // x.itemsize):
+            prefetch(x, i * stride + CELLS_AHEAD + ahead)
         for j in range(uint64(len(origin))):
             da, db = x[a + j] - origin[j], x[b + j] - origin[j]
             out[0, j] += wa * da + wb * db
