@@ -55,5 +55,4 @@ def test_z_scoring_cuts_the_steps_of_gradient_descent():
 def test_the_example_draws_the_figures_that_the_page_shows(tmp_path):
     runpy.run_path(ROOT / "examples" / "figures.py")["main"](tmp_path)
     drawn, shown = (sorted(p.name for p in at.glob("*.png")) for at in (tmp_path, FIGURES))
-    assert len(drawn) == 4
-    assert set(drawn) <= set(shown)
+    assert drawn == shown
