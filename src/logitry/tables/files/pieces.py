@@ -14,7 +14,7 @@ from logitry.errors import Notice
 from logitry.tables.files.sheet import Piece, Sheet
 from logitry.tables.table import Table
 
-_NEAR_THE_END = 0.65, 0.78, 0.9
+_NEAR_THE_END = 0.64, 0.76, 0.83, 0.89, 0.95
 
 
 class Job(NamedTuple):
