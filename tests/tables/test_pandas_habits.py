@@ -21,6 +21,8 @@ def test_a_series_in_another_order_is_refused(frame):
         lg.LogisticRegression().fit(X, y)
     model = lg.LogisticRegression().fit(X, y.loc[X.index])
     assert_allclose(model.coef_, lg.LogisticRegression().fit(frame[["age"]], y).coef_)
+    with pytest.raises(lg.InputError, match="same index"):
+        model.score(X, y)
     with pytest.raises(lg.InputError, match="X and cluster"):
         model.summary(X, y.loc[X.index], cluster=frame.region)
 

@@ -18,6 +18,7 @@ from logitry.estimators.deciding import DecidingMixin
 from logitry.models import scoring
 from logitry.models.classifier import Classifier
 from logitry.tables.dataset import Dataset, conform, prepare
+from logitry.tables.pairing import check_order
 from logitry.tables.records import Roles
 from logitry.tables.schema import ColumnOptions
 
@@ -136,6 +137,7 @@ class BaseClassifier(DecidingMixin, ClassifierMixin, BaseEstimator):
 
         roles = Roles(y, sample_weight)
         if not roles.columns and self._model.schema.missing != "drop":
+            check_order(X, roles)
             return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
         evaluation = evaluate(self._model, conform(self._model.schema, X, roles))
         warn(evaluation.notices)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from logitry.arrays import Floats
 from logitry.progress import report
 from logitry.solvers.line_search import backtrack
 from logitry.solvers.objective import (
@@ -21,6 +24,8 @@ from logitry.solvers.secants import Secants
 # The gap is taken to be so many times what the decreases suggest, or the only one so far does.
 _CAUTION, _FIRST_CAUTION = 5, 100
 _SLOWEST_RATE = 0.99
+# The length of a step and the curvature along it, for coefficients of z-scores.
+_SHORT, _FLAT = 1e-4, 1e-4
 
 
 def quasi_newton(
@@ -43,8 +48,8 @@ def quasi_newton(
         gap = max(stop.gap(here.value), stop.negligible)
         left, rate = outlook(decreases, secants.inverse.is_whole)
         if left <= gap:
-            values.append(here.value - decreases[-1])
-            return Solution(Status.CONVERGED, here.coef + step, values, step, secants.inverse)
+            coef, value = _last_step(objective, here, step)
+            return Solution(Status.CONVERGED, coef, [*values, value], step, secants.inverse)
 
         # Like renting before buying: pay for curvature once its lack has cost about as much,
         # but no more than the iterations that it could still save.
@@ -69,6 +74,18 @@ def quasi_newton(
         values.append(here.value)
         report("Fitting", iteration + 1)
     return Solution(Status.ITERATION_LIMIT, here.coef, values)
+
+
+def _last_step(objective: Objective, here: Point, step: Floats) -> tuple[Floats, float]:
+    """Taken on trust, to save an evaluation, unless it is long for what it should gain.
+
+    Then the way is flat, as where classes separate, and it may end far uphill.
+    """
+    decrease = here.predicted_decrease(step)
+    if np.vdot(step, step) <= max(_SHORT**2, decrease / _FLAT):
+        return here.coef + step, here.value - decrease
+    there = backtrack(objective, here, step) or here
+    return there.coef, there.value
 
 
 def best_within(ladder: Sequence[Approximation], budget: float) -> int:
