@@ -80,3 +80,24 @@ def test_the_null_model_of_many_levels_keeps_its_offset():
         return 2 * np.logaddexp(0, (1 - 2 * y) * (intercept + offset)).sum()
 
     assert_allclose(summary.null_deviance, minimize_scalar(deviance).fun, rtol=1e-10)
+
+
+def test_a_category_that_determines_the_class_is_named():
+    rng = np.random.default_rng(0)
+    country = rng.integers(190, size=3300)
+    frame = pd.DataFrame(rng.lognormal(size=(190, 3))[country] + rng.random((3300, 3)) / 10)
+    frame = frame.add_prefix("x").assign(country=pd.Categorical(country))
+    model = lg.LogisticRegression().fit(frame, country % 6)
+    assert model.converged_
+    assert len(model.separating_) >= 189
+    assert model.n_iter_ < 100
+
+
+def test_separation_by_a_gap_that_is_tiny_beside_the_spread_is_found():
+    rng = np.random.default_rng(0)
+    y = np.arange(450) % 3
+    sizes = np.exp(np.array([24.0, 0.0, 8.0])[y] + 2 * rng.normal(size=450))
+    frame = pd.DataFrame(sizes[:, None] * rng.lognormal(0, 0.3, (450, 6))).add_prefix("x")
+    model = lg.LogisticRegression().fit(frame.assign(place=pd.Categorical(np.arange(450) // 3)), y)
+    assert model.converged_
+    assert "x0" in model.separating_

@@ -11,6 +11,8 @@ def main() -> None:
     import signal
     import sys
 
+    # Imports make many objects and little garbage.
+    gc.set_threshold(50_000)
     # Python's last collections would go through all of the compiler's objects, for nothing.
     atexit.register(gc.freeze)
     # Leave by way of the `finally` blocks, which remove half-written files.

@@ -9,6 +9,8 @@ from logitry.solvers.objective import Inverse, Objective, Point, Solution, Statu
 
 # If an exact step changes no row's log-odds by this much, no direction separates the classes.
 SAFE_REACH = 0.5
+# Where rounding hides some curvature for so many steps, more of them only crawl.
+_MOST_SINGULAR_STEPS = 40
 
 
 def newton(
@@ -18,7 +20,7 @@ def newton(
     curvature: Callable[[Floats], Inverse] | None = None,
 ) -> Solution:
     """`curvature` is a cheaper way to the objective's own."""
-    values = [here.value]
+    values, n_singular = [here.value], 0
     for _ in range(stop.max_iter):
         inverse = (curvature or objective.curvature)(here.coef)
         step = -inverse(here.gradient)
@@ -35,7 +37,8 @@ def newton(
             if not may_run_off and decrease * share_left <= gap:
                 values.append(here.value - decrease)
                 return Solution(Status.CONVERGED, here.coef + step, values, step, inverse)
-        there = backtrack(objective, here, step)
+        n_singular += inverse.is_singular and stop.negligible > 0
+        there = backtrack(objective, here, step) if n_singular <= _MOST_SINGULAR_STEPS else None
         if there is None:
             return Solution(Status.STALLED, here.coef, values, step, inverse)
         here = there

@@ -17,6 +17,7 @@ from logitry.solvers.quasi_newton import outlook
 
 # A gap this small is lost in the gradient's rounding.
 _LEAST_GAP = 1e-26
+_STEPS_TO_SETTLE = 20
 
 
 class Model(Protocol):
@@ -94,7 +95,7 @@ class Walker:
             left, _ = outlook(decreases, self._model.is_whole)
             # A path's first step is along what the model has learnt best, so its rate flatters.
             left = max(left, decreases[-1] * min(self._drift(), 1.0) ** 2)
-            if left <= max(self._stop.gap(values[-1]), _LEAST_GAP):
+            if left <= max(self._stop.gap(values[-1]), _LEAST_GAP) or _is_settled(values, slope):
                 return Solution(Status.CONVERGED, target, [*values, values[-1] + slope / 2])
             if slope < 0 and (yield from self._advance(target, slope, penalty)):
                 values.append(self._here.value + penalty(self._here.coef))
@@ -142,3 +143,10 @@ class Walker:
     def _build(self, rung: int) -> None:
         self._rung, self._age, self._built_at = rung, 0, self._here
         self._model = self._ladder[rung].build(self._here.coef)
+
+
+def _is_settled(values: list[float], slope: float) -> bool:
+    """Where the optimum is not unique, steps wander along it and their gains never shrink."""
+    rounding = VALUE_ROUNDING * values[-1]
+    is_still = len(values) > _STEPS_TO_SETTLE and values[-_STEPS_TO_SETTLE] - values[-1] <= rounding
+    return is_still and abs(slope) <= rounding

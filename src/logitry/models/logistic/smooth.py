@@ -70,18 +70,25 @@ def fit_smooth(dataset: Dataset, design: Design, objective: LogLoss, stop: Stop)
             prior = np.append(0.0, separation.weak_prior(design) * separating)
             used = replace(used, ridge=used.ridge + prior)
         solution = minimise(used, start, stop)
-        if solution.status is not Status.DIVERGED:
+        is_diverged = solution.status is Status.DIVERGED
+        if not (is_diverged or (used.free.any() and _is_stuck_on_a_flat(solution))):
             return Fit(used, solution, constant | redundant, separating, runaway)
         runaway = solution.step
-        if solution.values[-1] * design.rows.count < _NO_LOSS:
+        if is_diverged and solution.values[-1] * design.rows.count < _NO_LOSS:
             # Then the rows pin down no coefficient at all.
             separating, redundant = free, np.zeros_like(free)
         elif (more := separation.runaway_terms(design, used.free, solution, gram)).any():
             separating = separating | (more & used.free)
         else:
-            # The Hessian was singular because columns are nearly aliased; nothing runs away.
-            solution = replace(solution, status=Status.CONVERGED)
+            if is_diverged:  # only because columns are nearly aliased; nothing runs away
+                solution = replace(solution, status=Status.CONVERGED)
             return Fit(used, solution, constant | redundant, separating, runaway)
+
+
+def _is_stuck_on_a_flat(solution: Solution) -> bool:
+    """As where a column separates the classes by a gap that is tiny beside its spread."""
+    inverse = solution.inverse
+    return solution.status is Status.STALLED and inverse is not None and inverse.is_singular
 
 
 def _may_be_aliased(
@@ -121,5 +128,7 @@ def _obvious_separators(dataset: Dataset, design: Design, objective: LogLoss) ->
     if hessian_cost(objective) < _CHEAP_HESSIAN and objective.sample is None:
         return np.zeros_like(among)
     if objective.size <= MOST_DENSE:
-        among = among & rare_terms(design)
+        # A sample shows cheaply what the common terms do.
+        is_dummy = design.moments.is_two_valued & (objective.sample is None)
+        among = among & (rare_terms(design) | is_dummy)
     return separation.lone_separators(dataset, design, among)

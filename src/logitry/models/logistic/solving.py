@@ -30,6 +30,8 @@ _MOST_PUBLISHED_ROWS = 50_000
 _CHEAP_NEWTON = 4
 # The passes that an iterated Newton step may take.
 _MOST_PRODUCTS = 30
+# A problem that takes more is too ill-conditioned for anything but exact steps.
+_MOST_QUASI_STEPS = 300
 
 
 def accuracy(design: Design, options: LogisticOptions, is_lasso: bool) -> Stop:
@@ -83,6 +85,8 @@ def _solve(
         return newton(loss, here, stop, exact)
     # Only an exact step can show that the optimum exists, and it doubles the digits too.
     near = replace(stop, negligible=1e-9) if may_diverge else stop
+    if math.isfinite(newton_cost(loss)):
+        near = replace(near, max_iter=min(near.max_iter, _MOST_QUASI_STEPS))
     first = quasi_newton(loss, here, near, ladder(loss), inverse)
     if first.status is Status.CONVERGED and not may_diverge:
         return first
