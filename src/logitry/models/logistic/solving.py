@@ -67,11 +67,17 @@ def minimise(objective: LogLoss, start: Callable[[LogLoss], Point], stop: Stop) 
         # Whatever separated all the rows would separate the sample, and it has full rank.
         if guess.status is Status.CONVERGED:
             here = objective.at(guess.coef)
-            return _solve(objective, here, stop, may_diverge=False, inverse=guess.inverse)
+            return _solve(objective, here, stop, may_diverge=False, inverse=_if_fresh(guess))
         if guess.step is not None and objective.movement(guess.step).separates:
             return replace(guess, status=Status.DIVERGED)
         objective = replace(objective, sample=None)
     return _solve(objective, start(objective), stop, may_diverge=may_diverge)
+
+
+def _if_fresh(guess: Solution) -> Inverse | None:
+    """A whole Hessian that was measured on the way still serves, if the way was short."""
+    inverse, is_near = guess.inverse, guess.values[0] < 1.01 * guess.values[-1]
+    return inverse if inverse and inverse.is_whole and is_near else None
 
 
 def _solve(
