@@ -32,7 +32,7 @@ from logitry.tables.schema import ColumnOptions, Schema
 from logitry.tables.screening import screened
 from logitry.tables.source import Request, Source
 from logitry.tables.survey import learn_schema, reference_levels
-from logitry.tables.table import Table, merged
+from logitry.tables.table import MemoryTable, Table, merged
 
 U = TypeVar("U")
 
@@ -121,7 +121,10 @@ def prepare(data: Any, roles: Roles, options: ColumnOptions) -> Dataset:
     request = _request(roles, options)
     source = screened(open_source(data, request), request)
     used = source if options.formula is None else used_features(options.formula, source, roles)
-    return _learn(read_records(used, roles, options.missing), source, roles, options, lazy=False)
+    records = read_records(used, roles, options.missing)
+    if type(records) is MemoryTable and source.n_rows * len(used.features) < CELLS_WORTH_COMPILING:
+        records = records.keep()  # they are read twice, and so few take no room
+    return _learn(records, source, roles, options, lazy=False)
 
 
 def _request(roles: Roles, options: ColumnOptions) -> Request:

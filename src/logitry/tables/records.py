@@ -21,8 +21,6 @@ from logitry.tables.schema import Missing
 from logitry.tables.source import Source
 from logitry.tables.table import Table
 
-_FEW_LABELS = 2**17
-
 
 class Roles(NamedTuple):
     """Each is the name of a column, a value for each row, or None."""
@@ -116,8 +114,7 @@ def _per_row(name: str, role: Any, source: Source) -> str | float | Column | Non
         return None
     column = as_column(role, name)
     check_length(name, len(column), source.n_rows)
-    # Many labels are coded part by part, in threads, each time that they are read.
-    return as_levels(column) if name == "y" and len(column) <= _FEW_LABELS else column
+    return column
 
 
 def _in_chunk(chunk: Chunk, name: str, role: str | float | Column | None) -> Column | None:
