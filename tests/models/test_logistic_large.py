@@ -1,4 +1,4 @@
-"""Many levels or many classes take their own routes to the same answer."""
+"""Many levels, classes or terms take their own routes to the same answer."""
 
 import numpy as np
 import pandas as pd
@@ -101,3 +101,14 @@ def test_separation_by_a_gap_that_is_tiny_beside_the_spread_is_found():
     model = lg.LogisticRegression().fit(frame.assign(place=pd.Categorical(np.arange(450) // 3)), y)
     assert model.converged_
     assert "x0" in model.separating_
+
+
+@pytest.mark.parametrize("rank", [3, 1500])
+def test_ridge_on_many_correlated_terms_reaches_the_optimum_in_few_passes(rank):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 5)) @ rng.normal(size=(5, 1500))
+    X += rng.normal(size=(900, rank)) @ rng.normal(size=(rank, 1500)) / np.sqrt(rank)
+    y = draw_labels(X[:, :2], rng)
+    model = lg.LogisticRegression(0.01).fit(X, y)
+    assert newton_step(by_class(model), X, y, 0.01 * X.var(axis=0))[0] < 1e-10
+    assert model.n_passes_ < 70

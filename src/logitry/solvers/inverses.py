@@ -103,6 +103,32 @@ class Diagonal(Inverse):
         return solved if len(solved) == 1 else solved - self._shares * solved.sum(axis=0)
 
 
+class Deflated(Inverse):
+    """A diagonal that also knows the Hessian's steepest directions, found by Nyström's method.
+
+    Correlated columns make a few directions far steeper than the rest. `times` multiplies each
+    row of its argument by the Hessian.
+    """
+
+    is_whole = False
+
+    def __init__(self, diagonal: Floats, times: Linear, rank: int) -> None:
+        self._root = root = 1 / np.sqrt(np.maximum(diagonal, 1e-14))
+        probes = np.random.default_rng(0).standard_normal((rank, diagonal.size))
+        basis = np.linalg.qr((times(probes * root) * root).T)[0].T
+        images = times(basis * root) * root
+        sizes, mixes = np.linalg.eigh(basis @ images.T)
+        factor = (mixes / np.sqrt(np.maximum(sizes, 1e-10 * sizes[-1]))).T @ images
+        _, lengths, self._directions = np.linalg.svd(factor, full_matrices=False)
+        # Each is brought down to the flattest of them, but never under the diagonal's own 1.
+        steepness = np.maximum(lengths**2, 1.0)
+        self._cuts = 1 - steepness[-1] / steepness
+
+    def __call__(self, gradient: Floats) -> Floats:
+        scaled = gradient * self._root
+        return (scaled - (scaled @ self._directions.T * self._cuts) @ self._directions) * self._root
+
+
 class ByClass(Inverse):
     """Knows each class's block of a softmax Hessian, but not how the classes interact."""
 

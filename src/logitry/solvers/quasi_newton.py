@@ -57,7 +57,8 @@ def quasi_newton(
         budget = min(2 + 1.5 * iteration, to_go - 3)
         affordable = best_within(ladder, budget) if age >= 2 else -1
         # Rare terms can move far and hardly change the value.
-        has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value or age > 10
+        is_old = age > max(10, 2 * ladder[rung].cost)
+        has_moved = secants.inverse.is_whole or values[built_at] > 1.02 * here.value or is_old
         is_stale = has_moved and 2 * age >= max(ladder[rung].cost, iteration)
         if affordable > rung or (affordable == rung and is_stale):
             rung, built_at = affordable, iteration

@@ -19,6 +19,7 @@ from logitry.solvers.inverses import (
     ByClass,
     Cholesky,
     ConjugateGradient,
+    Deflated,
     Diagonal,
     Kronecker,
 )
@@ -29,6 +30,8 @@ from logitry.solvers.quasi_newton import best_within
 FIRST_BUDGET = 30
 # The same after a fit to a sample, which leaves only a few passes to save.
 _BUDGET_AFTER_SAMPLE = 3
+# The steep directions that are worth finding. Twice as many save almost no more passes.
+_RANK = 16
 
 
 def ladder(loss: LogLoss) -> list[Approximation]:
@@ -63,6 +66,9 @@ def _ways(loss: LogLoss) -> list[Approximation]:
     rows, n_scores, width = loss.rows, loss.n_scores, len(loss.ridge)
     least, whole = 2 * costs.pass_cost(loss), costs.hessian_cost(loss)
     ways = [Approximation(least, lambda coef: Diagonal(loss.diagonal(coef)))]
+    is_binary_ridge = n_scores == 1 and not loss.free.any()
+    if is_binary_ridge and (cost := least + costs.deflation_cost(rows, width, _RANK)) < whole / 4:
+        ways.append(Approximation(cost, partial(_deflated, loss)))
     if n_scores > 1 and width <= MOST_DENSE:
         cost = least + rows.gram_cost + costs.eigen_cost(width)
         ways.append(Approximation(cost, partial(_kronecker, loss)))
@@ -76,6 +82,16 @@ def _ways(loss: LogLoss) -> list[Approximation]:
     if costs.suits_whole_hessian(loss):
         ways.append(Approximation(whole, partial(loss.curvature, rough=True)))
     return ways
+
+
+def _deflated(loss: LogLoss, coef: Floats) -> Deflated:
+    scale = loss.inverse_scale
+
+    def times(directions: Floats) -> Floats:
+        sums = loss.rows.fold(partial(_hessian_times_each, coef * scale, directions * scale))
+        return sums * (scale / loss.rows.weight) + directions * loss.stiffness
+
+    return Deflated(loss.diagonal(coef), times, _RANK)
 
 
 def _kronecker(loss: LogLoss, coef: Floats) -> Kronecker:
@@ -104,6 +120,10 @@ def _kronecker_factors(coef: Floats, rough: bool, batch: Batch) -> tuple[Floats,
 
 def _class_grams(coef: Floats, rough: bool, batch: Batch) -> Floats:
     return curvature.class_grams(batch, linear_logits(batch, coef), rough=rough)
+
+
+def _hessian_times_each(coef: Floats, directions: Floats, batch: Batch) -> Floats:
+    return batch.block.bordered_times(batch.block.affine(directions) * _variances(coef, batch))
 
 
 def _variances(coef: Floats, batch: Batch) -> Floats:

@@ -56,3 +56,10 @@ def arrow_cost(rows: Rows, count: int) -> float:
     tallying = 8 * rows.product_cost + 20 * rows.count
     eliminating = height * width * (100 + width / 20)
     return count * (tallying + eliminating)
+
+
+def deflation_cost(rows: Rows, width: int, rank: int) -> float:
+    """Infinite unless the rows are few, and dense: only then do directions share a pass cheaply."""
+    if rows.count > 10 * width or rows.product_cost < rows.count * width / 4:
+        return math.inf
+    return 0.75 * rank * rows.product_cost + 5 * width * rank**2
