@@ -85,13 +85,7 @@ def _ways(loss: LogLoss) -> list[Approximation]:
 
 
 def _deflated(loss: LogLoss, coef: Floats) -> Deflated:
-    scale = loss.inverse_scale
-
-    def times(directions: Floats) -> Floats:
-        sums = loss.rows.fold(partial(_hessian_times_each, coef * scale, directions * scale))
-        return sums * (scale / loss.rows.weight) + directions * loss.stiffness
-
-    return Deflated(loss.diagonal(coef), times, _RANK)
+    return Deflated(loss.diagonal(coef), partial(loss.hessian_times, coef), _RANK)
 
 
 def _kronecker(loss: LogLoss, coef: Floats) -> Kronecker:
@@ -120,10 +114,6 @@ def _kronecker_factors(coef: Floats, rough: bool, batch: Batch) -> tuple[Floats,
 
 def _class_grams(coef: Floats, rough: bool, batch: Batch) -> Floats:
     return curvature.class_grams(batch, linear_logits(batch, coef), rough=rough)
-
-
-def _hessian_times_each(coef: Floats, directions: Floats, batch: Batch) -> Floats:
-    return batch.block.bordered_times(batch.block.affine(directions) * _variances(coef, batch))
 
 
 def _variances(coef: Floats, batch: Batch) -> Floats:

@@ -89,6 +89,7 @@ class LogLoss:
         return sums * (self.inverse_scale**2 / self.rows.weight) + self.stiffness
 
     def hessian_times(self, coef: Floats, direction: Floats) -> Floats:
+        """With one score, `direction` may have several rows, and each is multiplied."""
         scale = self.inverse_scale
         sums = self.rows.fold(partial(_hessian_times, coef * scale, direction * scale))
         return sums * (scale / self.rows.weight) + direction * self.stiffness
