@@ -13,7 +13,7 @@ from logitry.blocks.coded import CodedBlock
 from logitry.blocks.shifted import Shifted
 
 
-class Levels(NamedTuple):
+class WidestCategory(NamedTuple):
     """The category's dummies, what has been subtracted from each, and the other terms."""
 
     terms: Ints
@@ -21,7 +21,7 @@ class Levels(NamedTuple):
     others: Ints
 
     @classmethod
-    def of(cls, block: Block) -> Levels | None:
+    def of(cls, block: Block) -> WidestCategory | None:
         """None unless the block is centred, and holds a category as codes."""
         if not (isinstance(block, Shifted) and isinstance(block.inner, CodedBlock)):
             return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from logitry.arrays import Floats
 from logitry.blocks.batch import Batch
-from logitry.blocks.levels import Levels
+from logitry.blocks.levels import WidestCategory
 from logitry.models.logistic.design import Rows
 from logitry.solvers.inverses import Arrow
 
@@ -29,7 +29,7 @@ def arrows(rows: Rows, weigh: Weigh, scale: Floats, ridge: Floats) -> list[Arrow
     return [Arrow(places, shift, *each) for each in zip(diagonals, borders, corners, strict=True)]
 
 
-def _sums(levels: Levels, weigh: Weigh, batch: Batch) -> Floats:
+def _sums(levels: WidestCategory, weigh: Weigh, batch: Batch) -> Floats:
     weights = weigh(batch)
     corners = batch.block.select(levels.others).bordered_grams(weights)
     return np.hstack([[levels.sums(batch.block, row) for row in weights], corners])

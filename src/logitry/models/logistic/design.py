@@ -11,7 +11,7 @@ import numpy as np
 
 from logitry.arrays import Floats, Ints, namespace
 from logitry.blocks.batch import Batch
-from logitry.blocks.levels import Levels
+from logitry.blocks.levels import WidestCategory
 from logitry.errors import InputError
 from logitry.reductions.moments import Moments
 from logitry.tables.dataset import Dataset
@@ -35,7 +35,7 @@ class Rows:
     # Rough nanoseconds for a pair of products with a vector, and for one Gram matrix.
     product_cost: float
     gram_cost: float
-    levels: Levels | None = None
+    levels: WidestCategory | None = None
     passes: int = 1
 
     def fold(self, work: Callable[[Batch], U], merge: Callable[[U, U], U] = merged) -> U:
@@ -74,7 +74,7 @@ class Design:
             batches = batches.keep()
         rows = Rows(batches, dataset.census.n_used, moments.weight, *costs.tolist())
         if len(centre) > _FEWEST_LEVELS and dataset.schema.categories:
-            rows.levels = batches.fold(lambda batch: Levels.of(batch.block), lambda a, _: a)
+            rows.levels = batches.fold(lambda batch: WidestCategory.of(batch.block), lambda a, _: a)
         return cls(rows, moments, class_weights, centre, scale, inverse_scale)
 
     def raw(self, dataset: Dataset, class_factors: Floats | None) -> Design:
